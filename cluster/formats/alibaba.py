@@ -1,0 +1,48 @@
+"""The node and task lists of Alibaba's 2023 GPU trace, as published."""
+
+from cluster.formats.draft import Draft, given
+from cluster.formats.syntax.tables import Row, Table
+from scheduler.errors import at
+from scheduler.expressions import OneOf, unparse
+from scheduler.resources import UNIT, number, parse_amount
+
+NODE_COLUMNS = {"sn", "cpu_milli", "memory_mib", "gpu"}
+TASK_COLUMNS = {"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"}
+
+
+def _amount(table: Table, row: Row, column: str) -> float:
+    with at(column):
+        return number(parse_amount(column, table.number(row.cells[column], whole=True)))
+
+
+def _text(row: Row, column: str) -> str:
+    """The trace's description spells a missing value `nan`."""
+    return "" if (cell := row.cells.get(column, "")) == "nan" else cell
+
+
+def _cpu_and_memory(table: Table, row: Row) -> dict[str, float]:
+    return {"cpu": _amount(table, row, "cpu_milli") / UNIT, "memory": _amount(table, row, "memory_mib")}
+
+
+def read_nodes(table: Table, draft: Draft) -> None:
+    draft.leave_out("columns", (column for column in table.columns if column not in {*NODE_COLUMNS, "model"}))
+    for row in table.rows:
+        with at(row.place):
+            resources = _cpu_and_memory(table, row) | {"gpu": _amount(table, row, "gpu")}
+            labels = [f"model={model}"] if (model := _text(row, "model")) else []
+            draft.node({"name": row.cells["sn"], "resources": resources, "labels": labels})
+
+
+def read_tasks(table: Table, draft: Draft) -> None:
+    carried = {*TASK_COLUMNS, "gpu_spec", "qos"}
+    draft.leave_out("columns", (column for column in table.columns if column not in carried))
+    for row in table.rows:
+        with at(row.place):
+            gpu = _amount(table, row, "num_gpu") * _amount(table, row, "gpu_milli") / UNIT
+            models = tuple(dict.fromkeys(filter(None, map(str.strip, _text(row, "gpu_spec").split("|")))))
+            request = given(
+                resources=_cpu_and_memory(table, row) | {"gpu": gpu},
+                label_expression=unparse(OneOf("model", models)) if models else None,
+            )
+            queue = f"root.{qos}" if (qos := _text(row, "qos")) else None
+            draft.application(given(name=row.cells["name"], queue=queue, requests=[request]))

@@ -1,0 +1,102 @@
+"""The cluster document that a reader is building, and what it had to leave out."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from cluster.formats.limits import MAX_WARNINGS
+from cluster.operations import specs
+from scheduler.errors import InputError, shown
+from scheduler.expressions import OneOf, parse_expression, tests
+
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: str
+    kind: str
+    document: specs.Scenario
+    warnings: list[str]
+
+
+class Draft:
+    """Entries are checked as they are added, so that a refusal can name the line they came from."""
+
+    def __init__(self) -> None:
+        self.whole_sections: Entry = {}
+        self._entries: defaultdict[str, dict[str, specs.Spec]] = defaultdict(dict)
+        self._labels: dict[str, Entry] = {}
+        self._warnings: dict[str, None] = {}
+
+    def warn(self, cause: str, *place: str) -> None:
+        self._warnings[": ".join([*place, cause])] = None
+
+    def leave_out(self, what: str, names: Iterable[str], *place: str) -> None:
+        """One warning for all the `names` that have no counterpart here."""
+        if listed := ", ".join(name[:200] for name in dict.fromkeys(names)):
+            self.warn(f"{what} not carried over: {listed}", *place)
+
+    def label(self, name: str, **details: object) -> None:
+        entry = {"name": name, **details}
+        self._labels.setdefault(specs.parse(specs.LabelSpec, entry).name, {}).update(entry)
+
+    def node(self, entry: Entry) -> None:
+        node = specs.parse(specs.NodeSpec, entry)
+        self._add("nodes", node.name, node)
+
+    def label_rule(self, entry: Entry) -> None:
+        rule = specs.parse(specs.LabelRuleSpec, entry)
+        self._add("label_rules", rule.pattern, rule)
+
+    def queue(self, entry: Entry) -> None:
+        queue = specs.parse(specs.QueueSpec, entry)
+        self._declare(queue.label_expression)
+        self._add("queues", queue.path, queue)
+
+    def queue_mapping(self, entry: Entry) -> None:
+        position = len(self._entries["queue_mappings"])
+        self._add("queue_mappings", str(position), specs.parse(specs.QueueMappingSpec, entry))
+
+    def application(self, entry: Entry) -> None:
+        """Its queue and labels are declared too, so that it loads before or without the other files."""
+        application = specs.parse(specs.ApplicationSpec, entry)
+        if application.queue and not self.has("queues", application.queue):
+            self.queue({"path": application.queue})
+        for request in application.requests:
+            self._declare(request.label_expression)
+        self._add("applications", "/".join(filter(None, [application.owner, application.name])), application)
+
+    def has(self, section: str, name: str) -> bool:
+        return name in self._entries[section]
+
+    def names(self, section: str) -> list[str]:
+        return list(self._entries[section])
+
+    def finish(self, source: str, kind: str) -> Reading:
+        sections: Entry = {name: list(entries.values()) for name, entries in self._entries.items() if entries}
+        if self._labels:
+            sections["labels"] = list(self._labels.values())
+        warnings = list(self._warnings)
+        if len(warnings) > MAX_WARNINGS:
+            warnings[MAX_WARNINGS:] = [f"and {len(warnings) - MAX_WARNINGS:,} more warnings"]
+        return Reading(source, kind, specs.parse(specs.Scenario, sections | self.whole_sections), warnings)
+
+    def _add(self, section: str, name: str, spec: specs.Spec) -> None:
+        if self._entries[section].setdefault(name, spec) is not spec:
+            raise InputError(f"{shown(name)} is listed twice")
+
+    def _declare(self, expression: str) -> None:
+        for test, _ in tests(parse_expression(expression)):
+            names = (
+                [f"{test.key}={value}" for value in test.values] if isinstance(test, OneOf) else [test.key]
+            )
+            for name in names:
+                if name not in self._labels:
+                    self.label(name)
+
+
+def given(**values: object) -> Entry:
+    """An entry without the keys that the file is silent on, so that loading leaves those alone."""
+    return {key: value for key, value in values.items() if value is not None}

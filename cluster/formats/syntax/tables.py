@@ -1,0 +1,124 @@
+"""Tables as people save them: any usual separator, a title above the header, numbers in local spelling."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from cluster.formats.limits import MAX_COLUMNS, MAX_TITLE_ROWS
+from scheduler.errors import InputError, shown
+
+Line = tuple[int, list[str]]
+IsHeader = Callable[[list[str]], bool]
+
+_SEPARATORS = ",;\t|"
+_NUMBER = re.compile(r"([0-9](?:[0-9.,'\u2019\s]{0,40}[0-9])?|,[0-9]{1,40})(\s*[A-Za-z]*)")
+_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_GROUPED = re.compile(r"([1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)[.,]([0-9]+))?")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[Row]
+    warnings: list[str]
+    decimal_point: bool
+    """Whether 1.024 is surely a fraction. Files with other separators than commas may mean 1024."""
+
+    def number(self, cell: str, *, whole: bool = False) -> str:
+        """`1,5 GB` as `1.5 GB`, `1 024` as `1024`. Anything else is left for the schema to judge."""
+        if not (match := _NUMBER.fullmatch(cell)):
+            return cell
+        digits, unit = match.groups()
+        if ambiguous := _AMBIGUOUS.fullmatch(digits):
+            if ambiguous[1] == "." and self.decimal_point and not whole:
+                return cell
+            readings = f"{digits.replace(ambiguous[1], '')} or {digits}0"
+            raise InputError(
+                f"{shown(cell)} may have a thousands separator or a decimal mark: write {readings}"
+            )
+        if grouped := _GROUPED.fullmatch(digits):
+            return f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}{unit}"
+        return digits.replace(",", ".") + unit if digits.count(",") == 1 and "." not in digits else cell
+
+
+def _column_name(cell: str) -> str:
+    """`Memory (GB)` as `memory_gb`."""
+    return re.sub(r"[\s_()\[\]:*#]+", "_", cell.lower()).strip("_")
+
+
+def _split(text: str, separator: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"not valid CSV (is a quote left open?): {error}", f"line {line}") from None
+
+
+def find_csv_table(text: str, is_header: IsHeader) -> Table | None:
+    for separator in _SEPARATORS:
+        lines = _split(text, separator)
+        if table := find_table(lines, is_header, "line", decimal_point=separator == ","):
+            return table
+    return None
+
+
+def find_table(lines: Iterable[Line], is_header: IsHeader, unit: str, *, decimal_point: bool) -> Table | None:
+    """The table under the first row that `is_header`. `unit` is what its places are called."""
+    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+    filled = ((f"{unit} {number}", cells) for number, cells in stripped if any(cells))
+    warnings = []
+    for place, cells in islice(filled, MAX_TITLE_ROWS + 1):
+        columns = [_column_name(cell) for cell in cells]
+        if is_header(columns):
+            break
+        warnings.append(f"{place}: passed over, as it is above the header: {shown(' '.join(cells).strip())}")
+    else:
+        return None
+    _check_header(columns, place)
+    header, rows = cells, []
+    for place, cells in filled:
+        if cells == header or _is_remark(cells, columns):
+            warnings.append(
+                f"{place}: passed over as a heading, total or note: {shown(' '.join(cells).strip())}"
+            )
+            continue
+        if len(cells) < len(columns) and any(columns[len(cells) :]):
+            warnings.append(f"{place}: has {len(cells)} of {len(columns)} cells; the last are taken as empty")
+        rows.append(_row(place, columns, cells))
+    return Table([column for column in columns if column], rows, warnings, decimal_point)
+
+
+def _check_header(columns: list[str], place: str) -> None:
+    if len(columns) > MAX_COLUMNS:
+        raise InputError(f"more than the limit of {MAX_COLUMNS} columns", place)
+    for column in filter(None, columns):
+        if columns.count(column) > 1:
+            raise InputError(f"the column {shown(column)} is given twice", place)
+
+
+def _is_remark(cells: list[str], columns: list[str]) -> bool:
+    first, *others = filter(None, cells)
+    is_sentence = " " in first and not others and len(columns) > 1 and not re.search(r"[;\t|].*[;\t|]", first)
+    return is_sentence or first.startswith("# ") or bool(_TOTAL.fullmatch(first))
+
+
+def _row(place: str, columns: list[str], cells: list[str]) -> Row:
+    for index, cell in enumerate(cells):
+        if cell and (index >= len(columns) or not columns[index]):
+            cause = f"{shown(cell)} is under no heading; a value that holds the separator needs quotes"
+            raise InputError(cause, place, column=index + 1)
+    padded = cells + [""] * (len(columns) - len(cells))
+    return Row(place, dict(zip(columns, padded, strict=False)))
