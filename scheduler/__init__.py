@@ -1,0 +1,43 @@
+"""Treadle's engine: a snapshot and the time go in, a plan comes out. No Django, no I/O, no clock.
+
+The names exported here are the public ones. README.md in this folder has the vocabulary and an example.
+"""
+
+from scheduler.errors import InputError
+from scheduler.fixes import Fix, suggest
+from scheduler.invariants import Breach, breaches
+from scheduler.outlook import Explanation, Headroom, Outlook, QueueShare, Reason, Use, Violation, headroom
+from scheduler.plan import Placement, Plan, Stop
+from scheduler.resources import parse_amounts, parse_quota
+from scheduler.rounds import schedule
+from scheduler.snapshot import Application, Container, Hold, Node, Queue, Request, Settings, Snapshot
+
+__all__ = [
+    "Application",
+    "Breach",
+    "Container",
+    "Explanation",
+    "Fix",
+    "Headroom",
+    "Hold",
+    "InputError",
+    "Node",
+    "Outlook",
+    "Placement",
+    "Plan",
+    "Queue",
+    "QueueShare",
+    "Reason",
+    "Request",
+    "Settings",
+    "Snapshot",
+    "Stop",
+    "Use",
+    "Violation",
+    "breaches",
+    "headroom",
+    "parse_amounts",
+    "parse_quota",
+    "schedule",
+    "suggest",
+]

@@ -1,0 +1,99 @@
+"""Applications and requests within a round."""
+
+from dataclasses import dataclass, field
+
+from scheduler._ledger import Size
+from scheduler._locality import Rung
+from scheduler._queues import Account, QueueState
+from scheduler._rules import Bound, Guard, Rule, Tally
+from scheduler.expressions import Expression
+from scheduler.nodesets import NodeSet
+from scheduler.snapshot import Application, Request
+
+
+@dataclass(slots=True, eq=False)
+class AppState:
+    config: Application
+    queue: QueueState
+    accounts: list[Account]
+    """Those of its queues and its owner."""
+    capped: list[Account]
+    label_accounts: list[Account]
+    used: list[int]
+    live: int = 0
+    """Its containers, and one more if it started before this round."""
+
+
+@dataclass(slots=True, eq=False)
+class Shape:
+    """Where requests that agree on size, labels and locality may run. Worked out once for all of them."""
+
+    size: Size
+    expression: Expression | None
+    labelled: NodeSet
+    shut_out: dict[str, NodeSet]
+    """By exclusive label."""
+    permitted: NodeSet
+    """Labelled, and not shut out."""
+    ladder: list[Rung]
+    oversize: tuple[QueueState, int] | None
+    """The queue and column whose largest container it exceeds."""
+    eligible: NodeSet
+    """Nodes that could take it if they were empty and active."""
+    open_rungs: list[Rung]
+    """The ladder, cut down to nodes that are eligible and active."""
+
+
+@dataclass(slots=True, eq=False)
+class Ask:
+    request: Request
+    app: AppState
+    shape: Shape
+    size: Size
+    pending: int
+    rungs: list[Rung]
+    """The open rungs that it has waited long enough for."""
+    rules: list[Rule] = field(default_factory=list)
+    preferences: list[Rule] = field(default_factory=list)
+    own_minima: list[Bound] = field(default_factory=list)
+    fed: set[Tally] = field(default_factory=set)
+    """Tallies that each of its containers adds to."""
+    guards: list[Guard] = field(default_factory=list)
+    """Maxima of running containers that its tags could break."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.app.config.name}/{self.request.name}"
+
+    @property
+    def at_once(self) -> int:
+        """How many containers must start together, as far as quotas are concerned."""
+        return self.pending if self.request.gang else 1
+
+    def allowed(self, founding: bool = False) -> NodeSet:
+        """Where its constraint, and everyone else's, lets one more container go. May be negative: see `~`."""
+        nodes = -1
+        for rule in self.rules:
+            nodes &= rule.admits(founding)
+        for guard in self.guards:
+            nodes &= ~guard.barred(self.fed)
+        return nodes
+
+    def within_label_quotas(self) -> NodeSet:
+        nodes = -1
+        for account in self.app.label_accounts:
+            if account.exceeded(self.size) is not None:
+                nodes &= ~account.nodes
+        return nodes
+
+    def over_quota(self, count: int) -> bool:
+        """Whether a limit that does not depend on the node stops `count` more containers."""
+        app = self.app
+        for account in app.capped:
+            if account.exceeded(self.size, count) is not None:
+                return True
+        return (
+            not app.live
+            and app.queue.limits_applications
+            and bool(app.queue.application_limit(app.config.owner))
+        )

@@ -1,0 +1,189 @@
+"""Room kept free for a request, so that a stream of smaller work cannot starve it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scheduler._demand import Ask
+from scheduler._ledger import Room, Size
+from scheduler._room import ceilings, room_by_domain
+from scheduler._state import State
+from scheduler.nodesets import Integers, NodeSet
+from scheduler.snapshot import Hold
+
+MOST_HOLDS = 256
+MOST_RIVAL_HOLDS = 16
+_NODES_TIMED = 16
+
+
+@dataclass(slots=True, eq=False)
+class Held:
+    ask: Ask
+    copies: int
+    room: Room
+    claim: bool = False
+    candidates: NodeSet = 0
+    ready_at: float = math.inf
+    """When declared durations say that the request can start."""
+
+
+class Holds:
+    def __init__(self, state: State) -> None:
+        self.state, self.ledger = state, state.ledger
+        self.held: list[Held] = []
+        self.nodes: NodeSet = 0
+        self._singles: list[Held] = []
+        self._gang_reach: NodeSet = 0
+        self._crowded: set[NodeSet] = set()
+        self._before = {(hold.request, state.topology.index[hold.node]) for hold in state.snapshot.holds}
+
+    def due(self, ask: Ask) -> bool:
+        return ask.request.waiting_since + self.state.settings.hold_wait <= self.state.now
+
+    def keep(self, ask: Ask, node: int, copies: int, *, claim: bool = False) -> Held:
+        held = Held(ask, copies, self.ledger.room_toward(node, ask.size, copies), claim)
+        self.ledger.withhold(held.room)
+        self.held.append(held)
+        self.nodes |= 1 << node
+        return held
+
+    def drop(self, dropped: Iterable[Held]) -> None:
+        for held in dropped:
+            self.ledger.withhold(held.room, -1)
+            self.held.remove(held)
+        self.nodes = sum({1 << held.room.node for held in self.held})
+
+    def consider(self, ask: Ask) -> None:
+        """It is this request's turn and it cannot start: hold room for it, if room is all that it lacks."""
+        if not self.due(ask) or not (nodes := ask.rungs[-1].nodes & ask.within_label_quotas()):
+            return
+        if ask.request.gang and ask.app.queue.reach & self._gang_reach:
+            return
+        joinable = nodes & ask.allowed()
+        founding = bool(ask.own_minima) and (ask.request.gang or not joinable)
+        count = max(ask.at_once, max(bound.source.least for bound in ask.own_minima) if founding else 1)
+        nodes = nodes & ask.allowed(founding=True) if founding else joinable
+        if count > ask.pending or ask.over_quota(count) or not (ask.request.gang or self._has_quota(nodes)):
+            return
+        if any(
+            not nodes & ~each.nodes and each.room_for(ask.size) < count for each in ask.app.label_accounts
+        ):
+            return
+        if any(held.ask is ask for held in self.held):
+            return
+        chosen = self._choose(ask, nodes & ~self.nodes, count, founding)
+        ready_at = max((self._ready_at(node, ask.size, copies) for node, copies in chosen), default=math.inf)
+        for node, copies in chosen:
+            held = self.keep(ask, node, copies)
+            held.candidates, held.ready_at = nodes, ready_at
+            if ask.request.gang:
+                self._gang_reach |= ask.app.queue.reach
+            else:
+                self._singles.append(held)
+
+    def note_start(self, ask: Ask, node: int) -> None:
+        if ask.request.duration is not None:
+            self._endings[node].append((self.state.now + ask.request.duration, ask.size))
+
+    @contextmanager
+    def lifted(self, lifted: list[Held]) -> Iterator[None]:
+        """Hand the room back for a while; afterwards, hold whatever is left of it."""
+        for held in lifted:
+            self.ledger.withhold(held.room, -1)
+        yield
+        for held in lifted:
+            held.room = self.ledger.room_toward(held.room.node, held.ask.size, held.copies)
+            self.ledger.withhold(held.room)
+
+    def as_planned(self) -> list[Hold]:
+        nodes, named = self.state.topology.nodes, self.ledger.named
+        return [
+            Hold(
+                held.ask.request.id,
+                nodes[held.room.node].id,
+                held.copies,
+                named(held.room.amounts),
+                held.claim,
+            )
+            for held in self.held
+        ]
+
+    def _has_quota(self, nodes: NodeSet) -> bool:
+        """Requests that could use the same nodes hold a tenth of them at most, and all together half the cluster."""
+        if nodes in self._crowded or len(self._singles) >= min(MOST_HOLDS, max(1, self.ledger.count // 2)):
+            return False
+        rivals = sum(nodes >> held.room.node & 1 and not nodes & ~held.candidates for held in self._singles)
+        if rivals >= min(MOST_RIVAL_HOLDS, max(1, nodes.bit_count() // 10)):
+            self._crowded.add(nodes)
+        return nodes not in self._crowded
+
+    def _choose(self, ask: Ask, nodes: NodeSet, count: int, founding: bool) -> list[tuple[int, int]]:
+        """The (node, copies) nearest to being free that together take `count`; nothing if none do."""
+        if not nodes:
+            return []
+        if founding:
+            nodes &= self._best_domains(ask, nodes, count)
+        slots = np.minimum(self.ledger.slots(ask.size, nodes, empty=True), count)
+        left, chosen = ceilings(ask), []
+        for node in self._nearest_to_free(ask, slots):
+            limited = [
+                (room, scope.domain_of[node]) for scope, room in left.items() if scope.domain_of[node] >= 0
+            ]
+            if copies := int(min(count, slots[node], *(room[domain] for room, domain in limited))):
+                for room, domain in limited:
+                    room[domain] -= copies
+                chosen.append((node, copies))
+                if not (count := count - copies):
+                    return chosen
+        return []
+
+    def _best_domains(self, ask: Ask, nodes: NodeSet, count: int) -> NodeSet:
+        """Where a group with a minimum on its own tag could form, given time."""
+        bound = min(ask.own_minima, key=lambda bound: len(bound.tally.scope.domains))
+        scope = bound.tally.scope
+        eventually = room_by_domain(ask, self.ledger.slots(ask.size, nodes, empty=True), scope)
+        if (eventually >= count).any():
+            now = room_by_domain(ask, self.ledger.slots(ask.size, nodes), scope)
+            return scope.nodes(int(np.where(eventually >= count, now, -1).argmax()))
+        least = bound.source.least
+        return scope.nodes_of(np.flatnonzero(eventually >= least).tolist()) if least > 1 else 0
+
+    def _nearest_to_free(self, ask: Ask, slots: Integers) -> list[int]:
+        nodes = np.flatnonzero(slots)
+        free = self.ledger.matrix()
+        missing = sum(
+            np.maximum(1 - free[c, nodes] / (amount * slots[nodes]), 0) for c, amount in ask.size.needs
+        )
+        order: list[int] = nodes[np.argsort(missing, kind="stable")].tolist()
+        # Declared durations beat guessing. The last round's nodes are timed too: backfill makes them look full.
+        timed = {
+            *order[:_NODES_TIMED],
+            *(n for request, n in self._before if request == ask.request.id and slots[n]),
+        }
+        ready_at = {node: self._ready_at(node, ask.size, int(slots[node])) for node in timed}
+        return sorted(order, key=lambda node: ready_at.get(node, math.inf))
+
+    def _ready_at(self, node: int, size: Size, copies: int) -> float:
+        free, moment = list(self.ledger.free[node]), self.state.now
+        endings = sorted(self._endings[node], key=lambda ending: -ending[0])
+        while any(free[column] < amount * copies for column, amount in size.amounts):
+            if not endings:
+                return math.inf
+            moment, ending = endings.pop()
+            for column, amount in ending.amounts:
+                free[column] += amount
+        return moment
+
+    @cached_property
+    def _endings(self) -> defaultdict[int, list[tuple[float, Size]]]:
+        endings = defaultdict(list)
+        for container in self.state.snapshot.containers:
+            if container.ends_at is not None:
+                ask, node, _ = self.state.locate(container)
+                endings[node].append((container.ends_at, ask.size))
+        return endings

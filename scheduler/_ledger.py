@@ -1,0 +1,209 @@
+"""Free room on every node, down to each GPU device."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import mul
+
+import numpy as np
+
+from scheduler.nodesets import Integers, NodeSet, from_mask, members, to_mask
+from scheduler.resources import GPU, UNIT, Amounts
+from scheduler.snapshot import Node
+
+Columns = Sequence[tuple[int, int]]
+"""(column, amount) pairs: sparse, since most work names few of the types."""
+
+FULL_LOAD = (1 << 20) - 1
+
+
+@dataclass(slots=True, eq=False)
+class Size:
+    """A container's size in the ledger's terms. Equal sizes are one object."""
+
+    named: Amounts
+    amounts: Columns
+    needs: Columns
+    """`amounts`, and what the size asks of the node's devices."""
+    device_count: int
+    per_device: int
+    could_fit: NodeSet
+    fitting: NodeSet = 0
+    fitting_version: int = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """Some of a node's resources, with the (device, amount) slices that make up its GPU part."""
+
+    node: int
+    amounts: Columns
+    slices: Columns
+
+
+class Ledger:
+    """Python lists serve one node at a time; a NumPy copy, refreshed on demand, serves all nodes at once.
+
+    Two columns follow the resource types: the number of wholly free devices, and the most free on any one
+    device. With them, fitting a GPU request is the same comparison as fitting any other.
+    """
+
+    def __init__(self, nodes: Sequence[Node], kinds: Iterable[str]) -> None:
+        self.kinds = sorted({*kinds, *(kind for node in nodes for kind in node.capacity)})
+        self.column = {kind: column for column, kind in enumerate(self.kinds)}
+        self.count = len(nodes)
+        self._whole, self._slice = len(self.kinds), len(self.kinds) + 1
+        self.free = [[node.capacity.get(kind, 0) for kind in self.kinds] + [0, 0] for node in nodes]
+        self.devices = [[UNIT] * (node.capacity.get(GPU, 0) // UNIT) for node in nodes]
+        for node in range(self.count):
+            self._summarise_devices(node)
+        self.capacity: Integers = np.array(self.free, np.int64).reshape(self.count, self._slice + 1).T.copy()
+        offered = self.capacity[: self._whole]
+        types = (offered > 0).sum(axis=0)
+        self._weights = (FULL_LOAD / np.where(offered > 0, offered * types.astype(float), np.inf)).T.tolist()
+        self._matrix = self.capacity.copy()
+        self._loads = np.zeros(self.count, np.int64)
+        self._changed_at = np.zeros(self.count, np.int64)
+        self._dirty: set[int] = set()
+        self._sizes: dict[frozenset[tuple[str, int]], Size] = {}
+        self._totals: dict[NodeSet, list[int]] = {}
+        self.version = 0
+        self.releases = 0
+        """While this stands still free room only falls, so a node that was too full stays too full."""
+
+    def size(self, named: Amounts) -> Size:
+        key = frozenset(named.items())
+        if key not in self._sizes:
+            amounts = [(self.column[kind], amount) for kind, amount in sorted(key) if amount]
+            gpu = named.get(GPU, 0)
+            device_count, per_device = -(-gpu // UNIT), min(gpu, UNIT)
+            on_devices = [(self._whole, device_count) if gpu >= UNIT else (self._slice, gpu)] if gpu else []
+            needs = amounts + on_devices
+            could_fit = self._covering(self.capacity, needs)
+            self._sizes[key] = Size(named, amounts, needs, device_count, per_device, could_fit)
+        return self._sizes[key]
+
+    def named(self, amounts: Iterable[tuple[int, int]]) -> dict[str, int]:
+        return {self.kinds[column]: amount for column, amount in amounts if amount}
+
+    def total(self, nodes: NodeSet) -> list[int]:
+        if nodes not in self._totals:
+            self._totals[nodes] = (self.capacity[: self._whole] @ to_mask(nodes, self.count)).tolist()
+        return self._totals[nodes]
+
+    def fits(self, node: int, size: Size) -> bool:
+        free = self.free[node]
+        for column, amount in size.needs:  # noqa: SIM110  (all() over a generator triples the cost of this hot check)
+            if free[column] < amount:
+                return False
+        return True
+
+    def fitting(self, size: Size) -> NodeSet:
+        if size.fitting_version != self.version:
+            size.fitting, size.fitting_version = self._covering(self.matrix(), size.needs), self.version
+        return size.fitting
+
+    def slots(self, size: Size, nodes: NodeSet, *, empty: bool = False) -> Integers:
+        """How many such containers each of `nodes` has room for: now, or if it were empty."""
+        room = self.capacity if empty else self.matrix()
+        slots: Integers = np.min([room[c] // amount for c, amount in size.needs if c != self._slice], axis=0)
+        if 0 < size.per_device < UNIT:
+            sliced = room[self._whole] * (UNIT // size.per_device)
+            if not empty:
+                for node in members(nodes & self.fitting(size)):
+                    sliced[node] = sum(max(free, 0) // size.per_device for free in self.devices[node])
+            slots = np.minimum(slots, sliced)
+        return np.maximum(slots, 0) * to_mask(nodes, self.count)
+
+    def load(self, node: int) -> int:
+        """The mean used fraction of the types that the node offers, from 0 to FULL_LOAD."""
+        unused: float = sum(map(mul, self.free[node], self._weights[node]))
+        return FULL_LOAD - round(unused) if unused > 0 else FULL_LOAD
+
+    def matrix(self) -> Integers:
+        """Free room by column and node."""
+        if self._dirty:
+            nodes = list(self._dirty)
+            self._matrix[:, nodes] = np.array([self.free[node] for node in nodes]).T
+            self._loads[nodes] = [self.load(node) for node in nodes]
+            self._changed_at[nodes] = self.version
+            self._dirty.clear()
+        return self._matrix
+
+    def loads(self) -> Integers:
+        self.matrix()
+        return self._loads
+
+    def changed_since(self, version: int) -> Integers:
+        self.matrix()
+        return np.flatnonzero(self._changed_at > version)
+
+    def tightest_devices(self, node: int, size: Size) -> tuple[int, ...]:
+        """The fullest devices that still fit, which leaves whole ones whole."""
+        usable = sorted(
+            (free, index) for index, free in enumerate(self.devices[node]) if free >= size.per_device
+        )
+        return tuple(index for _, index in usable[: size.device_count])
+
+    def take(self, node: int, size: Size, devices: Sequence[int], times: int = 1) -> None:
+        """Negative `times` gives back."""
+        free = self.free[node]
+        for column, amount in size.amounts:
+            free[column] -= amount * times
+        if devices:
+            self._take_slices(node, [(device, size.per_device * times) for device in devices])
+        self._dirty.add(node)
+        self.version += 1
+        if times < 0:
+            self.releases += 1
+
+    def take_all(self, used: Integers, slices: Iterable[tuple[int, int, int]]) -> None:
+        """Many containers at once: their use by column and node, and each (node, device, amount)."""
+        self._matrix[: self._whole] -= used
+        self.free = self._matrix.T.tolist()
+        for node, device, amount in slices:
+            if device < len(self.devices[node]):
+                self.devices[node][device] -= amount
+        self._dirty.update(np.flatnonzero(used.any(axis=0)).tolist())
+        for node in self._dirty:
+            self._summarise_devices(node)
+        self.version += 1
+
+    def room_toward(self, node: int, size: Size, copies: int) -> Room:
+        """As much of what `copies` containers need as is free now, on the devices nearest to being free."""
+        devices, slices = self.devices[node], []
+        wanted = size.device_count * copies
+        for device in sorted(range(len(devices)), key=lambda index: -devices[index]) if wanted else ():
+            here = min(wanted, UNIT // size.per_device)
+            slices.append((device, min(max(devices[device], 0), here * size.per_device)))
+            wanted -= here
+        limits = {self.column[GPU]: sum(amount for _, amount in slices)} if size.device_count else {}
+        free = self.free[node]
+        amounts = [(c, max(0, min(free[c], limits.get(c, amount * copies)))) for c, amount in size.amounts]
+        return Room(node, amounts, slices)
+
+    def withhold(self, room: Room, times: int = 1) -> None:
+        """Negative `times` gives back."""
+        for column, amount in room.amounts:
+            self.free[room.node][column] -= amount * times
+        self._take_slices(room.node, [(device, amount * times) for device, amount in room.slices])
+        self._dirty.add(room.node)
+        self.version += 1
+        if times < 0:
+            self.releases += 1
+
+    def _take_slices(self, node: int, slices: Columns) -> None:
+        devices = self.devices[node]
+        for device, amount in slices:
+            if device < len(devices):  # the node may have been shrunk under a running container
+                devices[device] -= amount
+        self._summarise_devices(node)
+
+    def _summarise_devices(self, node: int) -> None:
+        if devices := self.devices[node]:
+            self.free[node][self._whole :] = devices.count(UNIT), max(devices)
+
+    def _covering(self, room: Integers, needs: Columns) -> NodeSet:
+        mask = np.ones(self.count, np.bool_)
+        for column, amount in needs:
+            mask &= room[column] >= amount
+        return from_mask(mask)

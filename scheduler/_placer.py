@@ -1,0 +1,166 @@
+"""Starts the next container of a request, or the group that must start together."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from scheduler._demand import Ask
+from scheduler._gpu_pack import GpuPack
+from scheduler._ranking import Ranking, Shortlist, Spread
+from scheduler._room import room_by_domain
+from scheduler._rules import Bound
+from scheduler._state import State
+from scheduler.constraints import NODE
+from scheduler.nodesets import NodeSet
+
+Spot = tuple[int, Sequence[int], str]
+"""A node's index, the devices taken on it, and the level of locality."""
+
+ANYWHERE: NodeSet = -1
+_POLICIES = {"pack": Ranking, "spread": Spread, "gpu_pack": GpuPack}
+_DOMAINS_TRIED = 64
+
+
+class Placer:
+    def __init__(self, state: State) -> None:
+        self.state, self.ledger = state, state.ledger
+        self.ranking = _POLICIES[state.settings.placement](state)
+        self._shortlists: dict[Hashable, Shortlist] = {}
+
+    def place(self, ask: Ask, within: NodeSet = ANYWHERE) -> list[Spot]:
+        """Changes the state and says how, or changes nothing and returns nothing."""
+        return self._gang(ask, within) if ask.request.gang else self._next(ask, within)
+
+    def undo(self, ask: Ask, spots: Sequence[Spot]) -> None:
+        for node, devices, _ in spots:
+            self.state.remove(ask, node, devices)
+
+    def _next(self, ask: Ask, within: NodeSet) -> list[Spot]:
+        if not ask.own_minima:
+            return self._one(ask, within)
+        return self._mend(ask, within) or self._one(ask, within) or self._found(ask, within)
+
+    def _one(self, ask: Ask, within: NodeSet, founding: bool = False) -> list[Spot]:
+        if ask.over_quota(1):
+            return []
+        if ask.rules or ask.guards:
+            within &= ask.allowed(founding)
+        if ask.app.label_accounts:
+            within &= ask.within_label_quotas()
+        for level, nodes, _ in ask.rungs:
+            if within == ANYWHERE:
+                node = (
+                    self._best(ask, (ask.shape, level), nodes)
+                    if not ask.preferences
+                    else self._preferred(ask, nodes)
+                )
+            else:
+                node = self._preferred(ask, nodes & within)
+            if node is not None:
+                devices = self.ranking.devices(node, ask.size) if ask.size.device_count else ()
+                self.state.add(ask, node, devices)
+                return [(node, devices, level)]
+        return []
+
+    def _preferred(self, ask: Ask, nodes: NodeSet) -> int | None:
+        """Each clause of `prefer` in turn narrows the choice, unless it would leave none."""
+        if ask.preferences:
+            nodes &= self.ledger.fitting(ask.size)
+            for preference in ask.preferences:
+                nodes = nodes & preference.admits(False) or nodes
+        return self._best(ask, ask, nodes)
+
+    def _best(self, ask: Ask, key: Hashable, nodes: NodeSet) -> int | None:
+        if (shortlist := self._shortlists.get(key)) is None:
+            shortlist = self._shortlists[key] = Shortlist(self.ranking, ask.shape)
+        return shortlist.best(nodes) if nodes else None
+
+    def _mend(self, ask: Ask, within: NodeSet) -> list[Spot]:
+        """Bring a group that has lost members back to its minimum."""
+        short = 0
+        for bound in ask.own_minima:
+            short |= bound.tally.at_least(1) & ~bound.tally.at_least(bound.source.least)
+        return self._found(ask, within & short) if short else []
+
+    def _found(self, ask: Ask, within: NodeSet) -> list[Spot]:
+        """Start the first k together, in the domain with room for the most of the rest."""
+        for _, nodes, _ in ask.rungs:
+            for bound in ask.own_minima:
+                for domain in self._domains(ask, bound, nodes & within):
+                    if spots := self._grow(ask, domain & within, within):
+                        return spots
+        return []
+
+    def _domains(self, ask: Ask, bound: Bound, nodes: NodeSet) -> Iterator[NodeSet]:
+        scope = bound.tally.scope
+        nodes &= ask.allowed(founding=True) & ask.within_label_quotas() & self.ledger.fitting(ask.size)
+        if not nodes:
+            return
+        slots = self.ledger.slots(ask.size, nodes)
+        room = np.minimum(room_by_domain(ask, slots, scope), ask.pending)
+        best_rank = np.full(len(room) + 1, np.iinfo(np.int64).max)
+        np.minimum.at(best_rank, scope.array[slots > 0], self.ranking.ranks(ask.shape)[slots > 0])
+        enough = np.flatnonzero(room >= np.maximum(bound.source.least - bound.tally.per_domain(), 1))
+        for domain in enough[np.lexsort((best_rank[enough], -room[enough]))][:_DOMAINS_TRIED].tolist():
+            yield scope.nodes(domain) & nodes
+
+    def _grow(self, ask: Ask, first: NodeSet, within: NodeSet) -> list[Spot]:
+        """Start one container in `first`, then more beside it until each is content."""
+        spots: list[Spot] = []
+        beside = first
+        while ask.pending > 0 and (spot := self._one(ask, beside, founding=True)):
+            spots += spot
+            if (lacking := self._lacking(ask, spots)) is None:
+                return spots
+            beside = lacking & within
+        self.undo(ask, spots)
+        return []
+
+    def _lacking(self, ask: Ask, spots: list[Spot]) -> NodeSet | None:
+        """Where one more container would help a member that is short of its minimum; None if none is."""
+        content = ANYWHERE
+        for rule in ask.rules:
+            content &= rule.satisfied()
+        node = next((node for node, _, _ in spots if not content >> node & 1), None)
+        if node is None:
+            return None
+        nodes = ANYWHERE
+        for bound in ask.own_minima:
+            scope = bound.tally.scope
+            if scope.domain_of[node] >= 0 and bound.tally.count_at(node) < bound.source.least:
+                nodes &= scope.nodes(scope.domain_of[node])
+        return 0 if nodes == ANYWHERE else nodes
+
+    def _gang(self, ask: Ask, within: NodeSet) -> list[Spot]:
+        nodes = ask.rungs[-1].nodes & within & ask.within_label_quotas() & self.ledger.fitting(ask.size)
+        if not nodes or ask.over_quota(ask.pending):
+            return []
+        if (
+            room_by_domain(ask, self.ledger.slots(ask.size, nodes), self.state.topology.scope(NODE)).sum()
+            < ask.pending
+        ):
+            return []
+        spots, groups = self._fill(ask, within, groups_first=0)
+        if not spots and groups:
+            # Filling each group in turn left fewer than k over. One more group, started early, shares them out.
+            spots, _ = self._fill(ask, within, groups_first=groups + 1)
+        return spots
+
+    def _fill(self, ask: Ask, within: NodeSet, groups_first: int) -> tuple[list[Spot], int]:
+        """All that is pending or nothing, and how many groups were started on the way."""
+        spots: list[Spot] = []
+        groups = 0
+        while ask.pending > 0:
+            if groups < groups_first:
+                empty = within
+                for bound in ask.own_minima:
+                    empty &= ~bound.tally.at_least(1) if bound.source.least > 1 else ANYWHERE
+                step = self._found(ask, empty)
+            else:
+                step = self._next(ask, within)
+            if not step:
+                self.undo(ask, spots)
+                return [], groups
+            spots += step
+            groups += len(step) > 1
+        return spots, groups

@@ -1,0 +1,93 @@
+"""What does not change within a round: where nodes are, and what they carry."""
+
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from scheduler.constraints import NODE, RACK
+from scheduler.expressions import Expression, named_labels
+from scheduler.labels import LabelIndex, key_of, union
+from scheduler.nodesets import Integers, NodeSet, from_indexes, from_mask
+from scheduler.snapshot import Node
+
+
+class Scope:
+    """Nodes divided into domains: each alone, by rack, or by a label's value. Domain -1 is "has no such label"."""
+
+    def __init__(self, values: Iterable[Hashable | None]) -> None:
+        self.domains: dict[Hashable, int] = {}
+        self.domain_of = [-1 if v is None else self.domains.setdefault(v, len(self.domains)) for v in values]
+        self.array: Integers = np.array(self.domain_of, np.int64)
+        self.covered = from_mask(self.array >= 0)
+        self.is_per_node = len(self.domains) == len(self.domain_of)
+        self._nodes: dict[int, NodeSet] = {}
+
+    def nodes(self, domain: int) -> NodeSet:
+        if self.is_per_node:
+            return 1 << domain
+        if domain not in self._nodes:
+            self._nodes[domain] = from_mask(self.array == domain)
+        return self._nodes[domain]
+
+    def nodes_of(self, domains: Sequence[int]) -> NodeSet:
+        return from_indexes(domains) if self.is_per_node else union(map(self.nodes, domains))
+
+    def sum(self, per_node: Integers) -> Integers:
+        sums = np.zeros(len(self.domains) + 1, np.int64)
+        np.add.at(sums, self.array, per_node)
+        return sums[:-1]
+
+
+class Topology:
+    def __init__(self, nodes: Sequence[Node], exclusive_labels: Collection[str]) -> None:
+        self.nodes = nodes
+        self.index = {node.id: index for index, node in enumerate(nodes)}
+        self.labels = LabelIndex([node.labels for node in nodes])
+        self.everything = self.labels.everything
+        self.active = from_indexes([index for index, node in enumerate(nodes) if node.state == "active"])
+        self.present = from_indexes([index for index, node in enumerate(nodes) if node.state != "lost"])
+        self.exclusive = {label: self.labels.carrying(label) for label in sorted(exclusive_labels)}
+        self._scopes: dict[str, Scope] = {}
+
+    def scope(self, name: str) -> Scope:
+        if name not in self._scopes:
+            self._scopes[name] = Scope(self._values(name))
+        return self._scopes[name]
+
+    def hosts(self, names: Iterable[str]) -> NodeSet:
+        return from_indexes([self._by_name[name] for name in names if name in self._by_name])
+
+    def racks(self, names: Iterable[str]) -> NodeSet:
+        scope = self.scope(RACK)
+        return scope.nodes_of([scope.domains[name] for name in names if name in scope.domains])
+
+    def racks_of(self, hosts: Iterable[str]) -> set[str]:
+        return {self.nodes[self._by_name[name]].rack for name in hosts if name in self._by_name}
+
+    def unnamed_exclusive(self, expression: Expression | None) -> dict[str, NodeSet]:
+        """Exclusive labels that shut this expression out."""
+        named = named_labels(expression)
+        return {label: nodes for label, nodes in self.exclusive.items() if label not in named}
+
+    def inaccessible(self, accessible: Collection[str] | None) -> dict[str, NodeSet]:
+        """Exclusive labels that a queue with these `accessible_labels` may not use."""
+        if accessible is None or "*" in accessible:
+            return {}
+        return {
+            label: nodes
+            for label, nodes in self.exclusive.items()
+            if label not in accessible and key_of(label) not in accessible
+        }
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {node.name: index for index, node in enumerate(self.nodes)}
+
+    def _values(self, scope: str) -> Iterable[Hashable | None]:
+        if scope == NODE:
+            return range(len(self.nodes))
+        if scope == RACK:
+            return (node.rack for node in self.nodes)
+        key = scope if scope in self.labels.keys else scope.lower()
+        return (next((label for label in node.labels if key_of(label) == key), None) for node in self.nodes)
