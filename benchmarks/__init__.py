@@ -1,0 +1,1 @@
+"""Treadle measured beside Apache Hadoop YARN, on the same seeded workloads."""
