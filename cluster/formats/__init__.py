@@ -5,9 +5,10 @@ from pathlib import Path
 from cluster.formats import recognition
 from cluster.formats.draft import Draft, Reading
 from cluster.formats.limits import MAX_FILE_BYTES, check_file_size
+from cluster.formats.yarn.live import read_resource_manager
 from scheduler.errors import InputError, at
 
-__all__ = ["Reading", "read_bytes", "read_path"]
+__all__ = ["Reading", "read_bytes", "read_path", "read_resource_manager"]
 
 
 def read_bytes(source: str, data: bytes) -> Reading:

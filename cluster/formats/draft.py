@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cluster.formats.limits import MAX_WARNINGS
+from cluster.formats.limits import MAX_MAPPINGS, MAX_NAMES_IN_WARNING, MAX_WARNINGS
 from cluster.operations import specs
 from scheduler.errors import InputError, shown
 from scheduler.expressions import OneOf, parse_expression, tests
@@ -35,8 +35,8 @@ class Draft:
 
     def leave_out(self, what: str, names: Iterable[str], *place: str) -> None:
         """One warning for all the `names` that have no counterpart here."""
-        if listed := ", ".join(name[:200] for name in dict.fromkeys(names)):
-            self.warn(f"{what} not carried over: {listed}", *place)
+        if listed := _capped([name[:200] for name in dict.fromkeys(names)], MAX_NAMES_IN_WARNING):
+            self.warn(f"{what} not carried over: {', '.join(listed)}", *place)
 
     def label(self, name: str, **details: object) -> None:
         entry = {"name": name, **details}
@@ -56,7 +56,8 @@ class Draft:
         self._add("queues", queue.path, queue)
 
     def queue_mapping(self, entry: Entry) -> None:
-        position = len(self._entries["queue_mappings"])
+        if (position := len(self._entries["queue_mappings"])) >= MAX_MAPPINGS:
+            raise InputError(f"makes more than the limit of {MAX_MAPPINGS:,} mapping rules")
         self._add("queue_mappings", str(position), specs.parse(specs.QueueMappingSpec, entry))
 
     def application(self, entry: Entry) -> None:
@@ -68,6 +69,9 @@ class Draft:
             self._declare(request.label_expression)
         self._add("applications", "/".join(filter(None, [application.owner, application.name])), application)
 
+    def labels_of_unknown_exclusivity(self) -> list[str]:
+        return [name for name, label in self._labels.items() if "exclusive" not in label]
+
     def has(self, section: str, name: str) -> bool:
         return name in self._entries[section]
 
@@ -78,9 +82,7 @@ class Draft:
         sections: Entry = {name: list(entries.values()) for name, entries in self._entries.items() if entries}
         if self._labels:
             sections["labels"] = list(self._labels.values())
-        warnings = list(self._warnings)
-        if len(warnings) > MAX_WARNINGS:
-            warnings[MAX_WARNINGS:] = [f"and {len(warnings) - MAX_WARNINGS:,} more warnings"]
+        warnings = _capped(list(self._warnings), MAX_WARNINGS)
         return Reading(source, kind, specs.parse(specs.Scenario, sections | self.whole_sections), warnings)
 
     def _add(self, section: str, name: str, spec: specs.Spec) -> None:
@@ -95,6 +97,10 @@ class Draft:
             for name in names:
                 if name not in self._labels:
                     self.label(name)
+
+
+def _capped(items: list[str], limit: int) -> list[str]:
+    return items if len(items) <= limit else [*items[:limit], f"and {len(items) - limit:,} more"]
 
 
 def given(**values: object) -> Entry:

@@ -10,14 +10,28 @@ MAX_ALIASED_VALUES = 1_000_000
 MAX_ALIASED_CHARACTERS = MAX_FILE_BYTES
 """What the aliases of one YAML file may add to it."""
 MAX_COLUMNS = 256
-MAX_SHEET_CELLS = 5_000_000
+MAX_CELLS = 5_000_000
 MAX_TITLE_ROWS = 20
-MAX_WARNINGS = 1000
+MAX_WARNINGS = 5000
+MAX_NAMES_IN_WARNING = 100
+MAX_MAPPINGS = 1000
+MAX_COPIED_REQUESTS = 100_000
+"""What `job.count` may add to an SLS file."""
+
+# Time-outs of a live copy, for each request.
+CONNECT_SECONDS = 5
+SILENCE_SECONDS = 20
+RESPONSE_SECONDS = 120
 
 
 def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+
+
+def check_cells(count: int, place: str) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"more than the limit of {MAX_CELLS:,} cells", place)
 
 
 def check_nesting(depth: int, line: int) -> None:

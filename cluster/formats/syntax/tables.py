@@ -4,16 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from cluster.formats.limits import MAX_COLUMNS, MAX_TITLE_ROWS
+from cluster.formats.limits import MAX_COLUMNS, MAX_TITLE_ROWS, check_cells
 from scheduler.errors import InputError, shown
 
 Line = tuple[int, list[str]]
 IsHeader = Callable[[list[str]], bool]
 
 _SEPARATORS = ",;\t|"
+_END = "\0"
+_UNDIVIDED = re.compile(rf"[\w.-]++[{_SEPARATORS}]")
 _NUMBER = re.compile(r"([0-9](?:[0-9.,'\u2019\s]{0,40}[0-9])?|,[0-9]{1,40})(\s*[A-Za-z]*)")
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([.,'\u2019\s])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)[.,]([0-9]+))?")
@@ -57,28 +60,41 @@ def _column_name(cell: str) -> str:
 
 
 def _split(text: str, separator: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    # Unlike `strict`, an end mark finds a quote left open and still allows a space after a closing one.
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
     line = 1
-    try:
+    with suppress(csv.Error):  # a cell past the module's limit, which an open quote also causes
         for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                break
             yield line, cells
             line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"not valid CSV (is a quote left open?): {error}", f"line {line}") from None
+    raise InputError("not valid CSV: a quote is left open, or a cell is too long", f"line {line}")
+
+
+def _filled(lines: Iterable[Line]) -> Iterator[Line]:
+    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+    return ((number, cells) for number, cells in stripped if any(cells))
 
 
 def find_csv_table(text: str, is_header: IsHeader) -> Table | None:
+    """The separator is the one that gives a header."""
     for separator in _SEPARATORS:
-        lines = _split(text, separator)
-        if table := find_table(lines, is_header, "line", decimal_point=separator == ","):
-            return table
+        try:
+            top = islice(_filled(_split(text, separator)), MAX_TITLE_ROWS + 1)
+            found = any(is_header([_column_name(cell) for cell in cells]) for _, cells in top)
+        except InputError:
+            continue
+        if found:
+            return find_table(_split(text, separator), is_header, "line", decimal_point=separator == ",")
     return None
 
 
 def find_table(lines: Iterable[Line], is_header: IsHeader, unit: str, *, decimal_point: bool) -> Table | None:
     """The table under the first row that `is_header`. `unit` is what its places are called."""
-    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
-    filled = ((f"{unit} {number}", cells) for number, cells in stripped if any(cells))
+    filled = ((f"{unit} {number}", cells) for number, cells in _filled(lines))
     warnings = []
     for place, cells in islice(filled, MAX_TITLE_ROWS + 1):
         columns = [_column_name(cell) for cell in cells]
@@ -88,14 +104,15 @@ def find_table(lines: Iterable[Line], is_header: IsHeader, unit: str, *, decimal
     else:
         return None
     _check_header(columns, place)
-    header, rows = cells, []
+    header, rows = cells, list[Row]()
     for place, cells in filled:
-        if cells == header or _is_remark(cells, columns):
+        check_cells(len(rows) * len(columns), place)
+        if cells == header or _is_remark(cells):
             warnings.append(
                 f"{place}: passed over as a heading, total or note: {shown(' '.join(cells).strip())}"
             )
             continue
-        if len(cells) < len(columns) and any(columns[len(cells) :]):
+        if any(columns[len(cells) :]):
             warnings.append(f"{place}: has {len(cells)} of {len(columns)} cells; the last are taken as empty")
         rows.append(_row(place, columns, cells))
     return Table([column for column in columns if column], rows, warnings, decimal_point)
@@ -109,13 +126,15 @@ def _check_header(columns: list[str], place: str) -> None:
             raise InputError(f"the column {shown(column)} is given twice", place)
 
 
-def _is_remark(cells: list[str], columns: list[str]) -> bool:
+def _is_remark(cells: list[str]) -> bool:
     first, *others = filter(None, cells)
-    is_sentence = " " in first and not others and len(columns) > 1 and not re.search(r"[;\t|].*[;\t|]", first)
-    return is_sentence or first.startswith("# ") or bool(_TOTAL.fullmatch(first))
+    is_sentence = " " in first and not others and not _UNDIVIDED.match(first)
+    return is_sentence or first.startswith("#") or bool(_TOTAL.fullmatch(first))
 
 
 def _row(place: str, columns: list[str], cells: list[str]) -> Row:
+    if not any(cells[1:]) and _UNDIVIDED.match(cells[0]):
+        raise InputError(f"{shown(cells[0])} is one cell; use the header's separator on every line", place)
     for index, cell in enumerate(cells):
         if cell and (index >= len(columns) or not columns[index]):
             cause = f"{shown(cell)} is under no heading; a value that holds the separator needs quotes"

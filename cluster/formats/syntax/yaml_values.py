@@ -30,7 +30,7 @@ def _refusal(cause: str, event: Any) -> InputError:
 
 
 def _scalar(event: yaml.ScalarEvent) -> object:
-    """Anything doubtful (`010`, `1.10`, `no`, `12:30`) stays text, for the schema to read as the key needs."""
+    """Anything doubtful (`010`, `1.10`, `no`, `12:30`) stays text, for the schema to interpret."""
     if not event.implicit[0]:
         return event.value
     return (

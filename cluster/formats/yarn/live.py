@@ -1,0 +1,162 @@
+"""A copy of a running cluster, made with GET requests to its ResourceManager."""
+
+import re
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import httpx
+
+from cluster.formats import limits
+from cluster.formats.draft import Draft, Reading
+from cluster.formats.syntax.json_values import parse_json
+from cluster.formats.syntax.records import Record
+from cluster.formats.yarn import rest_applications, rest_labels, rest_nodes, rest_scheduler
+from cluster.formats.yarn.rest_applications import Container
+from scheduler.errors import InputError, at, shown
+from scheduler.resources import resource_type
+
+T = TypeVar("T")
+_API = "/ws/v1/cluster"
+_STANDBY = "this ResourceManager is on standby; give the address of the active one"
+
+
+class _Unavailable(InputError):
+    """An answer that leaves the rest of the copy possible: an old version, or an application just ended."""
+
+
+def read_resource_manager(url: str) -> Reading:
+    source = re.sub(r"(?<=//)[^/]*@", "", url).partition("?")[0]  # no password in messages or the audit trail
+    with at(source), _client(url) as client:
+        copy = _Copy(client)
+        copy.read()
+        return copy.draft.finish(source, "running ResourceManager")
+
+
+def _client(url: str) -> httpx.Client:
+    try:
+        address = httpx.URL(url)
+        if address.scheme not in ("http", "https") or not address.host or (address.port or 0) > 65535:
+            raise InputError("not the address of a ResourceManager, such as http://rm:8088")
+        prefix = re.sub(
+            r"(/ws/v1(/.*)?|/cluster(/(?:apps?|nodes|scheduler)\b.*)?|/ui2.*)?/?$", "", address.path
+        )
+        return httpx.Client(
+            base_url=address.copy_with(path=prefix + _API, query=None, fragment=None),
+            params=address.params,
+            headers={"Accept": "application/json", "Accept-Encoding": "identity"},
+            timeout=httpx.Timeout(limits.SILENCE_SECONDS, connect=limits.CONNECT_SECONDS),
+        )
+    except (httpx.InvalidURL, UnicodeError) as error:
+        raise InputError(f"not a URL: {error}") from None
+
+
+class _Copy:
+    def __init__(self, client: httpx.Client) -> None:
+        self.client = client
+        self.draft = Draft()
+        self.nodes: dict[str, rest_nodes.Node] = {}
+
+    def read(self) -> None:
+        self.get("info", _check_active)
+        try:
+            self.get("get-node-labels", partial(rest_labels.read, draft=self.draft))
+        except _Unavailable as error:
+            self.draft.warn(f"which labels are exclusive is unknown: {error}")
+        self.nodes = self.get("nodes", partial(rest_nodes.read, draft=self.draft))
+        self.get("scheduler", partial(rest_scheduler.read, draft=self.draft))
+        applications = partial(rest_applications.read, draft=self.draft, find_containers=self.containers)
+        self.get("apps", applications, states=",".join(rest_applications.UNFINISHED))
+        self.draft.warn(
+            "rules that map users to queues are not reported; load the scheduler's own file for them"
+        )
+
+    def containers(self, application: str) -> list[Container] | None:
+        try:
+            attempt = self.get(f"apps/{application}/appattempts", _latest_attempt)
+            attempt_id = f"{application.replace('application', 'appattempt')}_{attempt:06}"
+            return self.get(f"apps/{application}/appattempts/{attempt_id}/containers", self.running)
+        except _Unavailable as error:
+            self.draft.warn(f"where its containers run is unknown: {error.cause}", application)
+            return None
+
+    def running(self, response: Record) -> list[Container]:
+        found = []
+        for item in response.records("container") + response.unwrapped("containers", "container"):
+            node = self.nodes.get(item.text("assignedNodeId") or item.text("nodeId"))
+            if item.text("containerState") == "COMPLETE":
+                continue
+            if not node or not node.alive:
+                self.draft.warn(
+                    "on a node that is lost or not listed; not carried over", item.text("containerId")
+                )
+                continue
+            size = {"memory": item.number("allocatedMB"), "cpu": item.number("allocatedVCores")}
+            for entry in item.unwrapped("allocatedResources", "entry"):
+                size[resource_type(entry.text("key"))] = entry.number("value")
+            found.append(Container(node.name, node.partition, size, item.number("startedTime")))
+        return found
+
+    def get(self, route: str, read: Callable[[Record], T], **query: str) -> T:
+        with at(f"GET {_API}/{route}"):
+            body = self.fetch(route, query)
+            if body.lstrip().startswith("<"):
+                raise InputError("answers with a web page or XML, not JSON; is this a ResourceManager?")
+            response = Record(next((value for _, value in parse_json(body)), None))
+            if route in ("nodes", "scheduler", "apps") and route not in list(response):
+                raise InputError(f"the answer has no key '{route}'")
+            result = read(response)
+        if "/" not in route and route != "info":
+            self.draft.leave_out("fields", response.unread(), route)
+        return result
+
+    def fetch(self, route: str, query: dict[str, str]) -> str:
+        deadline, body = time.monotonic() + limits.RESPONSE_SECONDS, bytearray()
+        try:
+            with self.client.stream("GET", route, params=query) as response:
+                _check_status(response)
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    limits.check_file_size(len(body))
+                    if time.monotonic() > deadline:
+                        raise InputError(f"the answer takes longer than {limits.RESPONSE_SECONDS} seconds")
+        except httpx.TimeoutException:
+            raise InputError("the ResourceManager does not answer: timed out") from None
+        except (httpx.HTTPError, UnicodeError) as error:
+            raise InputError(f"cannot reach the ResourceManager: {error}") from None
+        return body.decode(errors="replace")
+
+
+def _check_status(response: httpx.Response) -> None:
+    """Redirects are not followed: only the host that the operator named is contacted."""
+    status = f"HTTP {response.status_code}"
+    if response.status_code in (401, 403):
+        kerberos = " by Kerberos" * ("negotiate" in response.headers.get("WWW-Authenticate", "").lower())
+        cause = (
+            f"the ResourceManager is secured{kerberos} ({status}); save its responses and load those files"
+        )
+        raise (_Unavailable if "/appattempts" in response.url.path else InputError)(cause)
+    if target := response.headers.get("Location") or response.headers.get("Refresh"):
+        raise InputError(
+            f"redirects to {target[:200]}, as a standby ResourceManager does; give the active one"
+        )
+    if not response.is_success:
+        raise _Unavailable(
+            f"answers {status}" + "; is this a ResourceManager?" * response.url.path.endswith("info")
+        )
+
+
+def _check_active(response: Record) -> None:
+    if not (info := response.record("clusterInfo")):
+        raise InputError(
+            f"the answer has no clusterInfo, only {shown(list(response))}; is this a ResourceManager?"
+        )
+    if info.text("haState") not in ("", "ACTIVE"):
+        raise InputError(_STANDBY)
+
+
+def _latest_attempt(response: Record) -> int:
+    return int(
+        max((item.number("id") for item in response.unwrapped("appAttempts", "appAttempt")), default=1)
+    )

@@ -1,0 +1,126 @@
+import io
+import zipfile
+
+import pytest
+from openpyxl import Workbook
+
+from cluster.formats import limits
+from tests.formats.reading import named, read, refusal, section, warned
+
+CSV = 'name,rack,labels,cpu,memory,fpga\nn1,/r1,"ssd, model=A100",1.5,4Gi,2\nn2,/r1,,32,2048,\n'
+NODES = {
+    "n1": {
+        "rack": "/r1",
+        "resources": {"cpu": 1.5, "memory": 4096, "fpga": 2},
+        "labels": ["model=A100", "ssd"],
+    },
+    "n2": {"rack": "/r1", "resources": {"cpu": 32, "memory": 2048}, "labels": []},
+}
+HEADER = ["Name", "Rack", "Labels", "CPU", "Memory", "FPGA"]
+
+
+def workbook(*rows, merge=None):
+    book = Workbook()
+    book.active.append(["A cover sheet"])
+    sheet = book.create_sheet("Nodes")
+    for row in rows:
+        sheet.append(row)
+    if merge:
+        sheet.merge_cells(merge)
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CSV,
+        "\ufeff" + CSV.replace("\n", "\r\n"),
+        CSV.replace("\n", "\n,,,,,\n\n"),
+        "Inventory: March, all sites\n\n" + CSV + "Total,,,33.5,,2\nExported by the night shift\n",
+        "name;rack;labels;cpu;memory;fpga\nn1;/r1;ssd model=A100;1,5;4 GB;2\nn2;/r1;;32;2 048;-\n",
+        " Host Name \tRACK\tLabels\tvCores\tMemory (GB)\tFPGA\n"
+        "n1\t/r1\tssd;model = A100\t1,5\t4\t2\nn2\t/r1\t\t32\t2",
+    ],
+)
+def test_an_inventory_reads_the_same_however_it_was_saved(text):
+    assert named(read(text), "nodes") == NODES
+
+
+def test_a_workbook_reads_the_same_with_a_title_and_a_merged_rack():
+    rows = [
+        ["Our nodes"],
+        [],
+        HEADER,
+        ["n1", "/r1", "ssd, model=A100", 1.5, "4Gi", 2],
+        ["n2", None, None, 32, 2048],
+    ]
+    reading = read(workbook(*rows, merge="B4:B5"))
+    assert named(reading, "nodes") == NODES
+    assert warned(reading, "only the sheet 'Nodes' is read")
+
+
+def test_rows_and_columns_that_are_passed_over_are_listed():
+    reading = read("Our nodes\nname,cpu,memory,owner\nn1,4,1Gi,ops\nTotal,4,,\n")
+    assert warned(reading, "line 1", "Our nodes")
+    assert warned(reading, "line 4", "Total")
+    assert warned(reading, "not carried over: owner")
+
+
+def test_a_column_that_is_absent_changes_nothing():
+    assert section(read("name,rack\nn1,/r1"), "nodes") == [{"name": "n1", "rack": "/r1"}]
+
+
+def test_labels_keep_their_spaces_where_commas_divide_them():
+    assert named(read("name;labels\nn1;ssd, High Memory"), "nodes")["n1"]["labels"] == ["High Memory", "ssd"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("name;cpu\nn1;1,024", "line 2: cpu: '1,024' may have a thousands separator or a decimal mark"),
+        ("name;cpu\nn1;1.024", "write 1024 or 1.0240"),
+        ("name,memory\nn1,262.144", "may have a thousands separator"),
+        ("name,cpu\nn1,1,5", "line 2: column 3: '5' is under no heading"),
+        ("name,cpu\nn1,four", "line 2: resources: cpu: 'four' is not an amount"),
+        ("name,fpga\nn1,1\nn2,two", "line 3: resources: fpga: 'two' is not an amount"),
+        ("name,cpu\nn1,1\nn1,2", "line 3: 'n1' is listed twice"),
+        ("name,cpu\n,1", "line 2: name"),
+        ("name,cpu,CPU\nn1,1,1", "the column 'cpu' is given twice"),
+        ("name,cpu,vcores\nn1,1,1", "both give the cpu"),
+        ("name,cpu\n", "no rows"),
+        ('name,cpu,labels\nn1,1,"ssd\nn2,1,gpu\n', "line 2: not valid CSV"),
+        ("name,cpu\nn1;1", "line 2"),
+        (workbook(["name", "cpu"], ["n1", "=2*4"]), "sheet 'Nodes': cell B2: a formula with no saved result"),
+        (workbook(["name", "cpu"], ["n1", "#REF!"]), "cell B2: holds the error #REF!"),
+        (workbook(["a", "b"]), "no sheet has a header row"),
+        (workbook(HEADER)[:300], "not a readable .xlsx workbook"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "workbook",
+)
+def test_a_doubtful_table_is_refused(content, message):
+    assert message in refusal(content)
+
+
+def test_a_workbook_that_unzips_too_large_is_refused():
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(limits.MAX_UNZIPPED_BYTES + 1))
+    assert "unzips to more than the limit" in refusal(data.getvalue())
+
+
+def test_an_alibaba_model_becomes_a_label():
+    reading = read("sn,cpu_milli,memory_mib,gpu,model\na,1500,1024,2,T4\nb,32000,2048,0,\n")
+    assert named(reading, "nodes") == {
+        "a": {"resources": {"cpu": 1.5, "memory": 1024, "gpu": 2}, "labels": ["model=T4"]},
+        "b": {"resources": {"cpu": 32, "memory": 2048}, "labels": []},
+    }
+
+
+def test_an_alibaba_task_becomes_an_application_and_declares_its_models():
+    reading = read(
+        "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,creation_time\nt,6000,12,1,460,T4|G2|T4,LS,7"
+    )
+    request = {"resources": {"cpu": 6, "memory": 12, "gpu": 0.46}, "label_expression": "model in (T4, G2)"}
+    assert named(reading, "applications") == {"t": {"queue": "root.LS", "requests": [request]}}
+    assert list(named(reading, "labels")) == ["model=T4", "model=G2"]
+    assert warned(reading, "not carried over: creation_time")
