@@ -5,7 +5,6 @@ from pathlib import Path
 from cluster.formats import recognition
 from cluster.formats.draft import Draft, Reading
 from cluster.formats.limits import MAX_FILE_BYTES, check_file_size
-from cluster.formats.yarn.live import read_resource_manager
 from scheduler.errors import InputError, at
 
 __all__ = ["Reading", "read_bytes", "read_path", "read_resource_manager"]
@@ -27,3 +26,10 @@ def read_path(path: str | Path) -> Reading:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"cannot be read: {str(cause).lower()}", str(path)) from None
     return read_bytes(str(path), data)
+
+
+def read_resource_manager(url: str) -> Reading:
+    """A read-only copy of a running YARN cluster. Only the command line may pass a URL here."""
+    from cluster.formats.yarn.live import copy_cluster  # httpx is slow to import
+
+    return copy_cluster(url)

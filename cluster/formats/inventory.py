@@ -16,6 +16,7 @@ _HEADINGS = {
     "gpu": r"gpus?([_-]?count)?|yarn\.io/gpu",
 }
 _RESOURCES = ("cpu", "memory", "gpu")
+_SERIALS = {"id", "no", "no.", "index", "row", "serial", "slot", "port", "year"}
 _NOTHING = {"", "-", "\u2013", "\u2014", "n/a", "na", "none", "null"}
 _LABEL = r"""(?:"[^"]*"|'[^']*'|[^{}])+"""
 
@@ -37,7 +38,12 @@ def read(table: Table, draft: Draft) -> None:
         draft.warn(f"no column gives {' or '.join(missing)}; the resource types are {', '.join(resources)}")
     for row in table.rows:
         cells = {meaning: row.cells[column] for meaning, column in columns.items()}
+        for kind in ("cpu", "memory"):
+            if kind in cells and cells[kind].lower() in _NOTHING:
+                draft.warn(f"gives no {kind}, which is taken as 0", row.place)
         with at(row.place):
+            if not cells["name"]:
+                raise InputError("the row has no name; units belong in the header, as in 'memory (GB)'")
             node = given(
                 name=cells["name"],
                 rack=cells.get("rack") or None,
@@ -54,11 +60,12 @@ def _columns_by_meaning(table: Table, draft: Draft) -> dict[str, str]:
     remarks = []
     for column in table.columns:
         meaning = _meaning(column)
-        if not meaning and not any(_is_amount(row.cells[column]) for row in table.rows):
+        has_amounts = column not in _SERIALS and any(_is_amount(row.cells[column]) for row in table.rows)
+        if not meaning and not has_amounts:
             remarks.append(column)
         elif (other := columns.setdefault(meaning or column, column)) != column:
             raise InputError(f"the columns {shown(other)} and {shown(column)} both give the {meaning}")
-    draft.leave_out("columns without amounts", remarks)
+    draft.leave_out("columns", remarks)
     return columns
 
 

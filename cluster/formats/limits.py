@@ -17,6 +17,8 @@ MAX_NAMES_IN_WARNING = 100
 MAX_MAPPINGS = 1000
 MAX_COPIED_REQUESTS = 100_000
 """What `job.count` may add to an SLS file."""
+MAX_COPIED_CHARACTERS = 4_000_000
+"""What the components of a Yarnfile may inherit from the service, in all."""
 
 # Time-outs of a live copy, for each request.
 CONNECT_SECONDS = 5

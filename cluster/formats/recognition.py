@@ -9,7 +9,6 @@ from cluster.formats.draft import Draft
 from cluster.formats.syntax.json_values import parse_json
 from cluster.formats.syntax.records import Record
 from cluster.formats.syntax.tables import Table, find_csv_table
-from cluster.formats.syntax.workbooks import read_workbook
 from cluster.formats.syntax.xml_elements import Element, parse_xml
 from cluster.formats.syntax.yaml_values import parse_yaml
 from cluster.formats.yarn import (
@@ -56,6 +55,8 @@ _NO_CLUSTER = {
 def read(data: bytes, draft: Draft) -> str:
     """Fills the draft, and returns the name of the kind."""
     if data.startswith(b"PK\x03\x04"):
+        from cluster.formats.syntax.workbooks import read_workbook  # openpyxl is slow to import
+
         return _read_table(read_workbook(data, _is_header), draft)
     text = _decode(data)
     if not (first := _FIRST_LINE.search(text)):
@@ -135,7 +136,8 @@ def _read_properties(found: properties.Properties) -> str:
         resource_types.read(found)
         kinds.append("resource-types.xml")
     if not kinds:
-        old = "; the mapred. properties are Hadoop 1's" * any(name.startswith("mapred.") for name in found)
+        is_old = any(name.startswith("mapred.") for name in found)
+        old = "; the mapred. properties are Hadoop 1's" if is_old else ""
         raise InputError(f"has neither {capacity_scheduler.PREFIX}root.queues nor {resource_types.KEY}{old}")
     found.leave_out_the_rest()
     return " and ".join(kinds)

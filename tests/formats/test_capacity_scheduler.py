@@ -87,7 +87,7 @@ def test_limits_carry_over():
     limits = {"user_max": {"*": "25%"}, "max_running_applications": 4, "max_container": {"memory": 2048}}
     assert found["root.a"].items() >= (limits | {"state": "stopped"}).items()
     assert found["root"]["max_running_applications_by_user"] == {"ann": 2}
-    assert found["root.b.x"]["preemptable"] is False
+    assert found["root.b"]["preemptable"] is False
 
 
 def test_mappings_name_queues_by_their_whole_path():

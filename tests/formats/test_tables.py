@@ -37,6 +37,7 @@ def workbook(*rows, merge=None):
         CSV,
         "\ufeff" + CSV.replace("\n", "\r\n"),
         CSV.replace("\n", "\n,,,,,\n\n"),
+        CSV.replace("2048", '"2,048"') + "-----\n",
         "Inventory: March, all sites\n\n" + CSV + "Total,,,33.5,,2\nExported by the night shift\n",
         "name;rack;labels;cpu;memory;fpga\nn1;/r1;ssd model=A100;1,5;4 GB;2\nn2;/r1;;32;2 048;-\n",
         " Host Name \tRACK\tLabels\tvCores\tMemory (GB)\tFPGA\n"
@@ -67,6 +68,10 @@ def test_rows_and_columns_that_are_passed_over_are_listed():
     assert warned(reading, "not carried over: owner")
 
 
+def test_a_node_without_cores_is_pointed_out():
+    assert warned(read("name,cpu,memory\nn1,n/a,4Gi"), "line 2: gives no cpu")
+
+
 def test_a_column_that_is_absent_changes_nothing():
     assert section(read("name,rack\nn1,/r1"), "nodes") == [{"name": "n1", "rack": "/r1"}]
 
@@ -85,7 +90,7 @@ def test_labels_keep_their_spaces_where_commas_divide_them():
         ("name,cpu\nn1,four", "line 2: resources: cpu: 'four' is not an amount"),
         ("name,fpga\nn1,1\nn2,two", "line 3: resources: fpga: 'two' is not an amount"),
         ("name,cpu\nn1,1\nn1,2", "line 3: 'n1' is listed twice"),
-        ("name,cpu\n,1", "line 2: name"),
+        ("name,cpu\n,1", "line 2: the row has no name"),
         ("name,cpu,CPU\nn1,1,1", "the column 'cpu' is given twice"),
         ("name,cpu,vcores\nn1,1,1", "both give the cpu"),
         ("name,cpu\n", "no rows"),

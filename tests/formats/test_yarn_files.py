@@ -160,6 +160,7 @@ def test_a_map_with_repeated_entry_keys_is_read():
             {"nodes": {"node": [{"id": "h:1", "availMemoryMB": "lots"}]}},
             "nodes.node[0].availMemoryMB: 'lots' is not",
         ),
+        ({"launch_command": "x" * 50_000, "components": [{}] * 100}, "inherit more than the limit"),
         ({"clusterMetrics": {"totalNodes": 1}}, "only totals"),
     ],
 )

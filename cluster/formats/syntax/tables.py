@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from unicodedata import normalize
 
 from cluster.formats.limits import MAX_COLUMNS, MAX_TITLE_ROWS, check_cells
 from scheduler.errors import InputError, shown
@@ -15,6 +16,7 @@ Line = tuple[int, list[str]]
 IsHeader = Callable[[list[str]], bool]
 
 _SEPARATORS = ",;\t|"
+_HEAD_CHARACTERS = 100_000
 _END = "\0"
 _UNDIVIDED = re.compile(rf"[\w.-]++[{_SEPARATORS}]")
 _NUMBER = re.compile(r"([0-9](?:[0-9.,'\u2019\s]{0,40}[0-9])?|,[0-9]{1,40})(\s*[A-Za-z]*)")
@@ -38,17 +40,21 @@ class Table:
     """Whether 1.024 is surely a fraction. Files with other separators than commas may mean 1024."""
 
     def number(self, cell: str, *, whole: bool = False) -> str:
-        """`1,5 GB` as `1.5 GB`, `1 024` as `1024`. Anything else is left for the schema to judge."""
+        """`1,5 GB` as `1.5 GB`, `1 024` as `1024`. Anything else is left for the schema to judge.
+
+        `whole` is for amounts such as MiB, of which nobody writes thousandths.
+        """
         if not (match := _NUMBER.fullmatch(cell)):
             return cell
         digits, unit = match.groups()
         if ambiguous := _AMBIGUOUS.fullmatch(digits):
-            if ambiguous[1] == "." and self.decimal_point and not whole:
+            is_usual_decimal_mark = (ambiguous[1] == ".") == self.decimal_point
+            if self.decimal_point and is_usual_decimal_mark and not whole:
                 return cell
-            readings = f"{digits.replace(ambiguous[1], '')} or {digits}0"
-            raise InputError(
-                f"{shown(cell)} may have a thousands separator or a decimal mark: write {readings}"
-            )
+            if is_usual_decimal_mark or not whole:
+                readings = f"{digits.replace(ambiguous[1], '')} or {digits}0"
+                cause = f"may have a thousands separator or a decimal mark: write {readings}"
+                raise InputError(f"{shown(cell)} {cause}")
         if grouped := _GROUPED.fullmatch(digits):
             return f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}{unit}"
         return digits.replace(",", ".") + unit if digits.count(",") == 1 and "." not in digits else cell
@@ -75,7 +81,7 @@ def _split(text: str, separator: str) -> Iterator[Line]:
 
 
 def _filled(lines: Iterable[Line]) -> Iterator[Line]:
-    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+    stripped = ((number, [normalize("NFC", cell.strip()) for cell in cells]) for number, cells in lines)
     return ((number, cells) for number, cells in stripped if any(cells))
 
 
@@ -83,7 +89,7 @@ def find_csv_table(text: str, is_header: IsHeader) -> Table | None:
     """The separator is the one that gives a header."""
     for separator in _SEPARATORS:
         try:
-            top = islice(_filled(_split(text, separator)), MAX_TITLE_ROWS + 1)
+            top = islice(_filled(_split(text[:_HEAD_CHARACTERS], separator)), MAX_TITLE_ROWS + 1)
             found = any(is_header([_column_name(cell) for cell in cells]) for _, cells in top)
         except InputError:
             continue
@@ -129,7 +135,8 @@ def _check_header(columns: list[str], place: str) -> None:
 def _is_remark(cells: list[str]) -> bool:
     first, *others = filter(None, cells)
     is_sentence = " " in first and not others and not _UNDIVIDED.match(first)
-    return is_sentence or first.startswith("#") or bool(_TOTAL.fullmatch(first))
+    is_ruling = not any(character.isalnum() for cell in cells for character in cell)
+    return is_sentence or is_ruling or first.startswith("#") or bool(_TOTAL.fullmatch(first))
 
 
 def _row(place: str, columns: list[str], cells: list[str]) -> Row:

@@ -55,9 +55,7 @@ class _Reader:
                 self.draft.warn(f"its capacity{where} is not carried over, as root has everything", ROOT)
         self.visit(ROOT, {})
         if len(self.entries) == 1:
-            raise InputError(
-                f"{PREFIX}root.queues is missing, so the file declares no queues; is it a fragment?"
-            )
+            raise InputError(f"{PREFIX}root.queues is missing, so there are no queues; is it a fragment?")
         self.read_cluster_limits(self.entries[ROOT])
         queues.default_root_access(self.entries, self.draft)
         for path, entry in self.entries.items():
@@ -66,9 +64,7 @@ class _Reader:
         self.read_mappings()
         self.properties.take(f"{PREFIX}resource-calculator", _note_calculator)
         if labels := self.draft.labels_of_unknown_exclusivity():
-            cause = (
-                "YARN keeps elsewhere whether these labels are exclusive; load its get-node-labels response"
-            )
+            cause = "load YARN's get-node-labels response to learn which of these labels are exclusive"
             self.draft.warn(f"{cause}: {', '.join(labels[:MAX_NAMES_IN_WARNING])}")
 
     def configured(self, path: str) -> Shares:
@@ -135,9 +131,7 @@ class _Reader:
         by_label = {label: queues.bounds(*share, warn) for label, share in shares.items() if label}
         user_max = partial(_user_max, Share(least, most))
         if is_leaf and f"{PREFIX}{path}.user-limit-factor" not in self.properties:
-            self.draft.warn(
-                "where user-limit-factor is not set, one user may borrow; YARN's default forbids it"
-            )
+            self.draft.warn("without user-limit-factor one user may borrow, which YARN's default forbids")
         return queues.bounds(default.least, most, warn) | given(
             label_quotas=by_label or None,
             user_max=self.properties.take(f"{PREFIX}{path}.user-limit-factor", user_max) if is_leaf else None,
@@ -150,14 +144,13 @@ class _Reader:
             self.creating.add(path)
             if is_leaf:
                 self.draft.warn(queues.NO_CHILDREN, path)
-        parent = self.entries.get(path.rpartition(".")[0], {})
         protected = plain(key + "disable_preemption", to_flag)
         default_label = plain(key + "default-node-label-expression", expression_for)
         policy = take(key + "ordering-policy", partial(self.policy, is_leaf=is_leaf))
         return given(
             policy=policy or ("fifo" if is_leaf else "drf"),
             state=plain(key + "state", _state),
-            preemptable=parent.get("preemptable") if protected is None else not protected,
+            preemptable=None if protected is None else not protected,
             max_running_applications=self.application_limit(path),
             max_container=self.largest_container(key) or None,
             submit_acl=take(key + "acl_submit_applications", queues.access_list, verbatim=True),

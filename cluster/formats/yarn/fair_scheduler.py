@@ -67,8 +67,6 @@ def read(allocations: Element, draft: Draft) -> None:
     for path, elements in declared.items():
         is_leaf = path != ROOT and path not in parents
         entries[path] = _queue(elements, defaults if path != ROOT else {}, is_leaf, draft) if elements else {}
-        if entries.get(path.rpartition(".")[0], {}).get("preemptable") is False:
-            entries[path]["preemptable"] = False
     entries[ROOT] |= given(
         max_running_applications_per_user=top.plain("userMaxAppsDefault", queues.application_limit),
         max_running_applications_by_user=_user_limits(allocations, draft) or None,

@@ -14,20 +14,21 @@ from cluster.formats.syntax.json_values import parse_json
 from cluster.formats.syntax.records import Record
 from cluster.formats.yarn import rest_applications, rest_labels, rest_nodes, rest_scheduler
 from cluster.formats.yarn.rest_applications import Container
-from scheduler.errors import InputError, at, shown
+from scheduler.errors import InputError, at
 from scheduler.resources import resource_type
 
 T = TypeVar("T")
 _API = "/ws/v1/cluster"
-_STANDBY = "this ResourceManager is on standby; give the address of the active one"
+_PAGE = re.compile(r"(/ws/v1(/.*)?|/cluster(/(apps?|cluster|nodes|nodelabels|scheduler)\b.*)?|/ui2.*)?/?$")
+"""The end of an address pasted from a browser. What comes before it may be a gateway's prefix."""
 
 
 class _Unavailable(InputError):
     """An answer that leaves the rest of the copy possible: an old version, or an application just ended."""
 
 
-def read_resource_manager(url: str) -> Reading:
-    source = re.sub(r"(?<=//)[^/]*@", "", url).partition("?")[0]  # no password in messages or the audit trail
+def copy_cluster(url: str) -> Reading:
+    source = re.sub(r"(?<=//).*@", "", url.partition("?")[0])  # no password in messages or the audit trail
     with at(source), _client(url) as client:
         copy = _Copy(client)
         copy.read()
@@ -39,9 +40,7 @@ def _client(url: str) -> httpx.Client:
         address = httpx.URL(url)
         if address.scheme not in ("http", "https") or not address.host or (address.port or 0) > 65535:
             raise InputError("not the address of a ResourceManager, such as http://rm:8088")
-        prefix = re.sub(
-            r"(/ws/v1(/.*)?|/cluster(/(?:apps?|nodes|scheduler)\b.*)?|/ui2.*)?/?$", "", address.path
-        )
+        prefix = _PAGE.sub("", address.path)
         return httpx.Client(
             base_url=address.copy_with(path=prefix + _API, query=None, fragment=None),
             params=address.params,
@@ -68,9 +67,7 @@ class _Copy:
         self.get("scheduler", partial(rest_scheduler.read, draft=self.draft))
         applications = partial(rest_applications.read, draft=self.draft, find_containers=self.containers)
         self.get("apps", applications, states=",".join(rest_applications.UNFINISHED))
-        self.draft.warn(
-            "rules that map users to queues are not reported; load the scheduler's own file for them"
-        )
+        self.draft.warn("mapping rules are not reported; load the scheduler's own file for them")
 
     def containers(self, application: str) -> list[Container] | None:
         try:
@@ -131,32 +128,29 @@ class _Copy:
 def _check_status(response: httpx.Response) -> None:
     """Redirects are not followed: only the host that the operator named is contacted."""
     status = f"HTTP {response.status_code}"
+    route = response.url.path
     if response.status_code in (401, 403):
-        kerberos = " by Kerberos" * ("negotiate" in response.headers.get("WWW-Authenticate", "").lower())
-        cause = (
-            f"the ResourceManager is secured{kerberos} ({status}); save its responses and load those files"
-        )
-        raise (_Unavailable if "/appattempts" in response.url.path else InputError)(cause)
+        is_kerberos = "negotiate" in response.headers.get("WWW-Authenticate", "").lower()
+        cause = f"the ResourceManager is secured{' by Kerberos' if is_kerberos else ''} ({status})"
+        if "/appattempts" in route:  # one user's containers may be hidden from another
+            raise _Unavailable(cause)
+        raise InputError(f"{cause}; save its responses and load those files")
     if target := response.headers.get("Location") or response.headers.get("Refresh"):
         raise InputError(
-            f"redirects to {target[:200]}, as a standby ResourceManager does; give the active one"
+            f"redirects to {target[:200]}, as a standby ResourceManager does; use the active one"
         )
     if not response.is_success:
-        raise _Unavailable(
-            f"answers {status}" + "; is this a ResourceManager?" * response.url.path.endswith("info")
-        )
+        hint = "; is this a ResourceManager?" if route.endswith("/info") else ""
+        raise _Unavailable(f"answers {status}{hint}")
 
 
 def _check_active(response: Record) -> None:
     if not (info := response.record("clusterInfo")):
-        raise InputError(
-            f"the answer has no clusterInfo, only {shown(list(response))}; is this a ResourceManager?"
-        )
+        raise InputError("the answer has no clusterInfo; is this a ResourceManager?")
     if info.text("haState") not in ("", "ACTIVE"):
-        raise InputError(_STANDBY)
+        raise InputError("this ResourceManager is on standby; give the address of the active one")
 
 
 def _latest_attempt(response: Record) -> int:
-    return int(
-        max((item.number("id") for item in response.unwrapped("appAttempts", "appAttempt")), default=1)
-    )
+    attempts = response.unwrapped("appAttempts", "appAttempt")
+    return max((int(attempt.number("id")) for attempt in attempts), default=1)

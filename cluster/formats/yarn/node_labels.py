@@ -6,6 +6,7 @@ from cluster.formats.draft import Draft
 from cluster.operations.host_patterns import host_matcher
 from scheduler.errors import InputError, at, shown
 
+_EXAMPLE = """'web* ssd, "High Memory"'"""
 _PATTERN = r"(/\S+/|[\w.*?\[\]!-]++)"
 _LABEL = r"""(?:"[^"]*+"|'[^']*+'|[\w.=/:@+-]++)"""
 _RULE = re.compile(rf"{_PATTERN}((?:\s++{_LABEL}(?:[\s,]++{_LABEL})*+)?)[\s,]*+(?:\s#.*|#.*)?")
@@ -22,9 +23,8 @@ def read(lines: list[tuple[int, str]], draft: Draft) -> None:
     for number, text in lines:
         place = f"line {number}"
         if not (rule := _RULE.fullmatch(text)):
-            example = """web* ssd, "High Memory" """.strip()
             raise InputError(
-                f"expected a host pattern and labels, such as '{example}', not {shown(text)}", place
+                f"expected a host pattern and labels, as in {_EXAMPLE}, not {shown(text)}", place
             )
         if rule[1] in rules and rule[2]:
             draft.warn(f"not carried over, as line {number} has the same pattern", rules[rule[1]][0])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from cluster.formats.draft import Draft, given
+from cluster.formats.draft import Draft
 from cluster.formats.syntax.json_values import parse_json
 from cluster.formats.syntax.records import Record, to_flag
 from cluster.formats.syntax.xml_elements import Element
@@ -96,7 +96,7 @@ class CapacityRules:
         for path in self._resolve(queue) if queue else [None]:
             may_create = path and create and path.rpartition(".")[0].partition(".%")[0] in self.creating
             self.draft.queue_mapping(
-                {"queue": path} | given(create=bool(may_create), override=self.override) | whom
+                {"queue": path, "create": bool(may_create), "override": self.override, **whom}
             )
 
     def _resolve(self, queue: str) -> list[str]:

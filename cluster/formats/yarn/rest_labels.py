@@ -54,7 +54,7 @@ def _declared(holder: Record, draft: Draft) -> list[str]:
 
 
 def _declare(label: Record, draft: Draft) -> str:
-    name, exclusive = partition_label(label.text("name")), label.flag("exclusivity")
+    name, exclusive = partition_label(label.required("name")), label.flag("exclusivity")
     if name:
         with at(label.place):
             draft.label(name, **given(exclusive=exclusive))

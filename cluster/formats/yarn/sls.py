@@ -13,10 +13,7 @@ _DEFAULT_NODE = {"memory-mb": 10240, "vcores": 10}
 _DEFAULT_CONTAINER = {"memory-mb": 1024, "vcores": 1}
 _DEFAULT_PRIORITY = 20
 _LABEL = re.compile(r"([^()]+)(?:\(\s*+(?:exclusive\s*+=\s*+(true|false)\s*+)?\))?")
-_TASK_SETTINGS = {"host", "start.ms", "end.ms", "duration.ms", "priority", "type", "execution.type"} | {
-    "allocation.id",
-    "request.delay",
-}
+_NOT_A_RESOURCE = re.compile(r"host|priority|type|.*\.(ms|type|id|delay)")
 
 
 def read_nodes(racks: list[Record], draft: Draft) -> None:
@@ -68,7 +65,7 @@ def read_jobs(jobs: list[Record], draft: Draft) -> None:
 
 def _request(task: Record, number: int) -> Entry:
     named = {key.removeprefix("container."): key for key in task if key.startswith("container.")}
-    stated = {kind: task.number(key) for kind, key in named.items() if kind not in _TASK_SETTINGS}
+    stated = {kind: task.number(key) for kind, key in named.items() if not _NOT_A_RESOURCE.fullmatch(kind)}
     milliseconds = task.number("container.duration.ms") or task.number("duration.ms")
     if not milliseconds and "container.end.ms" in task:
         milliseconds = task.number("container.end.ms") - task.number("container.start.ms")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cluster.formats.draft import Draft, Entry, given
+from cluster.formats.limits import MAX_COPIED_CHARACTERS
 from cluster.formats.syntax.records import Record
 from cluster.formats.yarn.amounts import in_own_unit
 from scheduler.errors import InputError, at, shown
@@ -15,8 +16,12 @@ _NO_MAXIMUM = 2**31 - 1
 
 def read(service: Record, draft: Draft) -> None:
     defaults = _inheritable(service, draft, in_artifact=False)
-    requests = []
-    for component in service.records("components"):
+    components, requests = service.records("components"), []
+    if len(components) * len(str(defaults)) > MAX_COPIED_CHARACTERS:
+        raise InputError(
+            f"the components inherit more than the limit of {MAX_COPIED_CHARACTERS:,} characters"
+        )
+    for component in components:
         name = component.required("name")
         own = _inheritable(component, draft, in_artifact="artifact" in service)
         left_out = ("command", "env") if "artifact" in component else ()
