@@ -1,0 +1,198 @@
+"""A cluster in memory, on a simulated clock. It applies plans as the server does, and checks every round."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from scheduler import (
+    Application,
+    Container,
+    Explanation,
+    Hold,
+    Node,
+    Outlook,
+    Plan,
+    Queue,
+    Request,
+    Settings,
+    Snapshot,
+    Stop,
+    breaches,
+    parse_amounts,
+    parse_quota,
+    schedule,
+)
+from scheduler.resources import numbers
+
+MOST_ROUNDS = 300
+_QUOTAS = ("min", "max", "max_container", "user_max")
+
+
+class Cluster:
+    """Nodes and applications go by name, and requests by id. Amounts are in cores, MiB and counts."""
+
+    def __init__(self, *, grace: float = 15, exclusive: tuple[str, ...] = (), **settings: Any) -> None:
+        self.settings, self.grace, self.exclusive = Settings(**settings), grace, exclusive
+        self.now = 0.0
+        self.nodes: dict[int, Node] = {}
+        self.queues = {"root": Queue(path="root")}
+        self.applications: dict[int, Application] = {}
+        self.requests: dict[int, Request] = {}
+        self.containers: dict[int, Container] = {}
+        self.holds: list[Hold] = []
+        self.stopped: list[tuple[Container, Stop]] = []
+        self._next_container = 1
+
+    def node(self, name: str, *labels: str, rack: str = "/r1", state: str = "active", **capacity: Any) -> int:
+        """Add a node, or replace the one with this name."""
+        key = next((n.id for n in self.nodes.values() if n.name == name), 101 + len(self.nodes))
+        self.nodes[key] = Node(
+            id=key, name=name, capacity=parse_amounts(capacity), rack=rack, state=state, labels=labels
+        )
+        return key
+
+    def queue(self, name: str, **fields: Any) -> str:
+        """Add or edit a queue, named without `root.`."""
+        parent = self.queue(name.rpartition(".")[0]) if "." in name else "root"
+        path = f"{parent}.{name.rpartition('.')[2]}"
+        fields |= {key: parse_quota(fields[key]) for key in _QUOTAS if key in fields}
+        if "label_quotas" in fields:
+            fields["label_quotas"] = {
+                label: {side: parse_quota(quota) for side, quota in sides.items()}
+                for label, sides in fields["label_quotas"].items()
+            }
+        self.queues[path] = replace(self.queues.get(path, Queue(path=path)), **fields)
+        return path
+
+    def application(self, queue: str = "default", name: str = "", **fields: Any) -> int:
+        key = len(self.applications) + 1
+        fields.setdefault("submitted_at", self.now)
+        self.applications[key] = Application(
+            id=key, name=name or f"app{key}", queue=self.queue(queue), **fields
+        )
+        return key
+
+    def submit(self, count: int, size: dict[str, Any], to: str | int = "default", **fields: Any) -> int:
+        """A request in an application given by id, or in a new one in the queue named."""
+        key = 11 + len(self.requests)
+        self.requests[key] = Request(
+            id=key,
+            application=to if isinstance(to, int) else self.application(to),
+            size=parse_amounts(size),
+            wanted=count,
+            waiting_since=self.now,
+            **fields,
+        )
+        return key
+
+    def put(self, request: int, node: str, count: int = 1, devices: tuple[int, ...] = ()) -> None:
+        """Containers that are running already."""
+        key = next(each.id for each in self.nodes.values() if each.name == node)
+        for _ in range(count):
+            self._start(request, key, devices)
+
+    def edit(self, request: int, **fields: Any) -> None:
+        self.requests[request] = replace(self.requests[request], **fields)
+
+    def finish(self, request: int, count: int | None = None, on: str | None = None) -> None:
+        for container in [c for c in self.live(request) if on in (None, self.nodes[c.node].name)][:count]:
+            self.end(container.id)
+
+    def end(self, container: int, *, again: bool = False) -> None:
+        ended = self.containers.pop(container)
+        request = self.requests[ended.request]
+        if not (again or ended.stopping):
+            self.edit(request.id, wanted=request.wanted - 1)
+        elif request.wanted == len(self.live(request.id)) + 1:
+            self.edit(request.id, waiting_since=self.now)
+
+    def move(self, request: int) -> None:
+        for container in self.live(request):
+            self.containers[container.id] = container._replace(moving=True)
+
+    def snapshot(self) -> Snapshot:
+        requests = [request for request in self.requests.values() if request.wanted]
+        unfinished = {request.application for request in requests}
+        return Snapshot(
+            nodes=list(self.nodes.values()),
+            queues=list(self.queues.values()),
+            applications=[app for app in self.applications.values() if app.id in unfinished],
+            requests=requests,
+            containers=list(self.containers.values()),
+            exclusive_labels=self.exclusive,
+            holds=self.holds,
+            settings=self.settings,
+        )
+
+    def round(self, **options: Any) -> Plan:
+        before = self.snapshot()
+        plan = schedule(before, self.now, **options)
+        for placement in plan.placements:
+            self._start(placement.request, placement.node, placement.devices)
+        for stop in plan.stops:
+            container = self.containers[stop.container]
+            assert not container.stopping, "stopped twice"
+            self.stopped.append((container, stop))
+            self.containers[container.id] = container._replace(stopping=True, ends_at=self.now + self.grace)
+        self.holds = plan.holds
+        for path, queue in self.queues.items():
+            self.queues[path] = replace(queue, starved_since=plan.starved_since.get(path))
+        if found := breaches(self.snapshot()):
+            assert set(found) <= set(breaches(before)), found
+        return plan
+
+    def run(self, until: float | None = None) -> None:
+        """Rounds, skipping idle time, up to `until` or until nothing more can change."""
+        for _ in range(MOST_ROUNDS):
+            for container in list(self.containers.values()):
+                if container.ends_at is not None and container.ends_at <= self.now:
+                    self.end(container.id)
+            plan = self.round()
+            if plan.placements or plan.stops or plan.cut_short:
+                continue
+            timers = [plan.wake_at, *(container.ends_at for container in self.containers.values())]
+            soonest = min((timer for timer in timers if timer is not None), default=None)
+            if soonest is None or (until is not None and soonest > until):
+                self.now = self.now if until is None else until
+                return
+            self.now = soonest
+        raise AssertionError("the cluster does not come to rest")
+
+    def live(self, request: int) -> list[Container]:
+        return [container for container in self.containers.values() if container.request == request]
+
+    def count(self, *requests: int) -> list[int]:
+        return [len(self.live(request)) for request in requests]
+
+    def where(self, request: int) -> dict[str, int]:
+        return dict(Counter(self.nodes[container.node].name for container in self.live(request)))
+
+    def held(self, request: int) -> dict[str, int]:
+        return {self.nodes[hold.node].name: hold.copies for hold in self.holds if hold.request == request}
+
+    def victims(self) -> list[int]:
+        """The request of each container stopped so far."""
+        return [container.request for container, _ in self.stopped]
+
+    def outlook(self) -> Outlook:
+        return Outlook(self.snapshot(), self.now)
+
+    def why(self, request: int) -> Explanation:
+        explanation = self.outlook().explain(request)
+        assert explanation, "it is not waiting"
+        return explanation
+
+    def fair_share(self, kind: str) -> dict[str, float]:
+        """By queue name, without `root.`."""
+        return {
+            share.path.removeprefix("root."): numbers(share.fair_share).get(kind, 0)
+            for share in self.outlook().queues()[1:]
+        }
+
+    def _start(self, request: int, node: int, devices: Any) -> None:
+        key, asked = self._next_container, self.requests[request]
+        self._next_container += 1
+        ends_at = None if asked.duration is None else self.now + asked.duration
+        self.containers[key] = Container(key, request, node, devices, ends_at)
+        if not (app := self.applications[asked.application]).started:
+            self.applications[app.id] = replace(app, started=True)
