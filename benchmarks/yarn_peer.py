@@ -1,6 +1,6 @@
 """Runs workloads on Apache Hadoop's own schedulers, through the Java harness in `yarn/`.
 
-python -m benchmarks.yarn_peer plain churn --scale 0.1
+To time YARN alone: python -m benchmarks.yarn_peer plain churn --scale 0.1
 """
 
 import argparse
@@ -62,7 +62,8 @@ def run_yarn(
 
 def _tunings(workload: Workload) -> list[Tuning]:
     """The settings worth a trial. Which wins varies with size and machine, so it is measured each time."""
-    tunings = [Tuning(per_heartbeat=-1), Tuning(per_heartbeat=16)]
+    # Under churn most nodes free one slot, and stopping there spares a fruitless search of every queue.
+    tunings = [Tuning(per_heartbeat=-1), Tuning(per_heartbeat=1 if workload.churn_rounds else 16)]
     if all(application.anti_affinity for application in workload.applications):
         tunings.append(Tuning(processor_window=16))
     return tunings
