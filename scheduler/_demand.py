@@ -1,5 +1,7 @@
 """Applications and requests within a round."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from scheduler._ledger import Size
@@ -53,6 +55,7 @@ class Ask:
     pending: int
     rungs: list[Rung]
     """The open rungs that it has waited long enough for."""
+    stopping: int = 0
     rules: list[Rule] = field(default_factory=list)
     preferences: list[Rule] = field(default_factory=list)
     own_minima: list[Bound] = field(default_factory=list)
@@ -69,6 +72,18 @@ class Ask:
     def at_once(self) -> int:
         """How many containers must start together, as far as quotas are concerned."""
         return self.pending if self.request.gang else 1
+
+    @property
+    def disbanding(self) -> bool:
+        """A gang that restarted while some members were still stopping would be only partly started."""
+        return self.request.gang and self.stopping > 0
+
+    @contextmanager
+    def on_rungs(self, rungs: list[Rung]) -> Iterator[None]:
+        """For a while, place it by another ladder than the one that it has waited for."""
+        before, self.rungs = self.rungs, rungs
+        yield
+        self.rungs = before
 
     def allowed(self, founding: bool = False) -> NodeSet:
         """Where its constraint, and everyone else's, lets one more container go. May be negative: see `~`."""

@@ -112,17 +112,16 @@ class _Model:
         self.under = {queue: np.array(indexes) for queue, indexes in under.items()}
 
     def fractions(self) -> Floats:
-        possible = np.ones(len(self.streams))
+        possible = np.ones(len(self.streams), np.bool_)
         limits = []
         for streams, column, cap in self._limits():
             if not cap:
-                possible[streams[self.demand[streams, column] > 0]] = 0
+                possible[streams[self.demand[streams, column] > 0]] = False
             elif self.demand[streams, column].sum() > cap:
                 limits.append((streams, column, cap))
         if not limits:
-            return possible
-        self.demand *= possible[:, None]
-        return possible * fill(self._problem(Sums(self._row(*limit) for limit in limits)), len(self.streams))
+            return possible.astype(float)
+        return fill(self._problem(Sums(self._row(*limit) for limit in limits)), possible)
 
     def _limits(self) -> Iterator[tuple[Integers, int, int]]:
         for pool in _pools(self.sets):

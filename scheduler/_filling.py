@@ -108,10 +108,10 @@ class _Moment:
         )
 
 
-def fill(problem: Problem, streams: int) -> Floats:
-    """The fraction of each stream's demand that it is due."""
-    filled, flowing, limits = np.zeros(streams), np.ones(streams, np.bool_), problem.limits
-    for _ in range(100 + 8 * (streams + problem.gauges.count)):
+def fill(problem: Problem, possible: Mask) -> Floats:
+    """The fraction of each stream's demand that it is due. Only `possible` streams get any."""
+    filled, flowing, limits = np.zeros(len(possible)), possible.copy(), problem.limits
+    for _ in range(100 + 8 * (len(possible) + problem.gauges.count)):
         reached = limits(filled)
         flowing[limits.stream[reached[limits.row] >= 1 - _CLOSE]] = False
         flowing &= filled < 1

@@ -131,7 +131,7 @@ class Funnel:
         if (key := (size, id(room))) not in self._enough:
             enough: dict[str, NodeSet] = {}
             for column, amount in reversed(size.needs):
-                kind = self.ledger.kinds[column] if column < len(self.ledger.kinds) else GPU
+                kind = self.ledger.kind_of(column)
                 enough[kind] = enough.get(kind, -1) & from_mask(room[column] >= amount)
             self._enough[key] = sorted(
                 enough.items(), key=lambda item: (item[0] in ("cpu", "memory"), item[0])

@@ -1,13 +1,13 @@
 """How much more a request like this one could have now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scheduler._demand import Ask
 from scheduler._placer import Placer
 from scheduler._queues import UNLIMITED
 from scheduler._state import State
 from scheduler.nodesets import to_mask
-from scheduler.rounds import ROUND_LIMIT
+from scheduler.rounds import ROUND_LIMIT, schedule
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,9 +15,9 @@ class Headroom:
     nodes: int
     """Active nodes that the work may use."""
     free: dict[str, int]
-    """On those nodes, and within the queue's limits."""
+    """On those nodes, and within the queue's limits. Held room is not free."""
     fits: int
-    """Exactly how many such containers would start."""
+    """Exactly how many such containers would start, without preempting any."""
 
 
 def headroom(state: State, ask: Ask) -> Headroom:
@@ -39,6 +39,10 @@ def _fits(state: State, ask: Ask) -> int:
     nodes = ask.rungs[-1].nodes
     if not ask.size.amounts or state.settings.paused or ask.over_quota(1):
         return 0
+    if not ask.app.queue.children and any(not hold.claim for _, _, hold in state.holds):
+        # Holds are derived afresh, so work whose turn comes before the holder's gets that room as well.
+        calm = replace(state.snapshot, settings=replace(state.settings, preemption=False))
+        return sum(placed.request == ask.request.id for placed in schedule(calm, state.now).placements)
     allowance = min((account.room_for(ask.size) for account in ask.app.capped), default=UNLIMITED)
     capped = [account for account in ask.app.label_accounts if account.max and account.nodes & nodes]
     if any(a.nodes & b.nodes & nodes for a in capped for b in capped if a is not b):

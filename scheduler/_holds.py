@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,39 +40,44 @@ class Holds:
         self._singles: list[Held] = []
         self._gang_reach: NodeSet = 0
         self._crowded: set[NodeSet] = set()
-        self._before = {(hold.request, state.topology.index[hold.node]) for hold in state.snapshot.holds}
+        self._before: defaultdict[Ask, list[int]] = defaultdict(list)
+        for ask, node, _ in state.holds:
+            self._before[ask].append(node)
 
     def due(self, ask: Ask) -> bool:
         return ask.request.waiting_since + self.state.settings.hold_wait <= self.state.now
 
     def keep(self, ask: Ask, node: int, copies: int, *, claim: bool = False) -> Held:
         held = Held(ask, copies, self.ledger.room_toward(node, ask.size, copies), claim)
-        self.ledger.withhold(held.room)
-        self.held.append(held)
-        self.nodes |= 1 << node
+        self._withhold(held, 1)
+        self._list(held)
         return held
 
-    def drop(self, dropped: Iterable[Held]) -> None:
-        for held in dropped:
-            self.ledger.withhold(held.room, -1)
-            self.held.remove(held)
-        self.nodes = sum({1 << held.room.node for held in self.held})
+    def drop(self, unwanted: Callable[[Held], bool]) -> bool:
+        """Whether any hold was given up."""
+        dropped = {held for held in self.held if unwanted(held)}
+        if dropped:
+            before, self.held, self._singles, self._crowded = self.held, [], [], set()
+            self.nodes = self._gang_reach = 0
+            for held in before:
+                if held in dropped:
+                    self._withhold(held, -1)
+                else:
+                    self._list(held)
+        return bool(dropped)
 
     def consider(self, ask: Ask) -> None:
         """It is this request's turn and it cannot start: hold room for it, if room is all that it lacks."""
         if not self.due(ask) or not (nodes := ask.rungs[-1].nodes & ask.within_label_quotas()):
             return
-        if ask.request.gang and ask.app.queue.reach & self._gang_reach:
+        if ask.disbanding or (ask.request.gang and ask.app.queue.reach & self._gang_reach):
             return
         joinable = nodes & ask.allowed()
         founding = bool(ask.own_minima) and (ask.request.gang or not joinable)
-        count = max(ask.at_once, max(bound.source.least for bound in ask.own_minima) if founding else 1)
+        count = max(bound.source.least for bound in ask.own_minima) if founding else 1
+        count = ask.pending if ask.request.gang else count
         nodes = nodes & ask.allowed(founding=True) if founding else joinable
-        if count > ask.pending or ask.over_quota(count) or not (ask.request.gang or self._has_quota(nodes)):
-            return
-        if any(
-            not nodes & ~each.nodes and each.room_for(ask.size) < count for each in ask.app.label_accounts
-        ):
+        if count > ask.pending or ask.over_quota(count) or not (ask.request.gang or self._may_hold(nodes)):
             return
         if any(held.ask is ask for held in self.held):
             return
@@ -81,10 +86,6 @@ class Holds:
         for node, copies in chosen:
             held = self.keep(ask, node, copies)
             held.candidates, held.ready_at = nodes, ready_at
-            if ask.request.gang:
-                self._gang_reach |= ask.app.queue.reach
-            else:
-                self._singles.append(held)
 
     def note_start(self, ask: Ask, node: int) -> None:
         if ask.request.duration is not None:
@@ -94,11 +95,11 @@ class Holds:
     def lifted(self, lifted: list[Held]) -> Iterator[None]:
         """Hand the room back for a while; afterwards, hold whatever is left of it."""
         for held in lifted:
-            self.ledger.withhold(held.room, -1)
+            self._withhold(held, -1)
         yield
         for held in lifted:
             held.room = self.ledger.room_toward(held.room.node, held.ask.size, held.copies)
-            self.ledger.withhold(held.room)
+            self._withhold(held, 1)
 
     def as_planned(self) -> list[Hold]:
         nodes, named = self.state.topology.nodes, self.ledger.named
@@ -113,7 +114,20 @@ class Holds:
             for held in self.held
         ]
 
-    def _has_quota(self, nodes: NodeSet) -> bool:
+    def _list(self, held: Held) -> None:
+        self.held.append(held)
+        self.nodes |= 1 << held.room.node
+        if not held.claim and held.ask.request.gang:
+            self._gang_reach |= held.ask.app.queue.reach
+        elif not held.claim:
+            self._singles.append(held)
+
+    def _withhold(self, held: Held, times: int) -> None:
+        self.ledger.withhold(held.room, times)
+        for tally in held.ask.fed if held.claim else ():
+            tally.claim(held.room.node, held.copies * times)
+
+    def _may_hold(self, nodes: NodeSet) -> bool:
         """Requests that could use the same nodes hold a tenth of them at most, and all together half the cluster."""
         if nodes in self._crowded or len(self._singles) >= min(MOST_HOLDS, max(1, self.ledger.count // 2)):
             return False
@@ -130,13 +144,18 @@ class Holds:
             nodes &= self._best_domains(ask, nodes, count)
         slots = np.minimum(self.ledger.slots(ask.size, nodes, empty=True), count)
         left, chosen = ceilings(ask), []
+        quotas = {account: account.room_for(ask.size) for account in ask.app.label_accounts}
         for node in self._nearest_to_free(ask, slots):
             limited = [
                 (room, scope.domain_of[node]) for scope, room in left.items() if scope.domain_of[node] >= 0
             ]
-            if copies := int(min(count, slots[node], *(room[domain] for room, domain in limited))):
+            charged = [account for account in quotas if account.nodes >> node & 1]
+            caps = [*(room[domain] for room, domain in limited), *(quotas[account] for account in charged)]
+            if copies := int(min(count, slots[node], *caps)):
                 for room, domain in limited:
                     room[domain] -= copies
+                for account in charged:
+                    quotas[account] -= copies
                 chosen.append((node, copies))
                 if not (count := count - copies):
                     return chosen
@@ -161,10 +180,7 @@ class Holds:
         )
         order: list[int] = nodes[np.argsort(missing, kind="stable")].tolist()
         # Declared durations beat guessing. The last round's nodes are timed too: backfill makes them look full.
-        timed = {
-            *order[:_NODES_TIMED],
-            *(n for request, n in self._before if request == ask.request.id and slots[n]),
-        }
+        timed = {*order[:_NODES_TIMED], *(node for node in self._before[ask] if slots[node])}
         ready_at = {node: self._ready_at(node, ask.size, int(slots[node])) for node in timed}
         return sorted(order, key=lambda node: ready_at.get(node, math.inf))
 

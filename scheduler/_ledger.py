@@ -85,6 +85,9 @@ class Ledger:
     def named(self, amounts: Iterable[tuple[int, int]]) -> dict[str, int]:
         return {self.kinds[column]: amount for column, amount in amounts if amount}
 
+    def kind_of(self, column: int) -> str:
+        return self.kinds[column] if column < self._whole else GPU
+
     def total(self, nodes: NodeSet) -> list[int]:
         if nodes not in self._totals:
             self._totals[nodes] = (self.capacity[: self._whole] @ to_mask(nodes, self.count)).tolist()

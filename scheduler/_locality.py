@@ -30,3 +30,7 @@ def ladder(request: Request, topology: Topology, settings: Settings) -> list[Run
     if request.relax_locality or not rungs:
         rungs.append(Rung("anywhere", topology.everything, wait))
     return rungs
+
+
+def level_of(rungs: list[Rung], node: int) -> str:
+    return next(rung.level for rung in rungs if rung.nodes >> node & 1)

@@ -6,12 +6,13 @@ import numpy as np
 
 from scheduler._demand import Ask
 from scheduler._gpu_pack import GpuPack
+from scheduler._locality import level_of
 from scheduler._ranking import Ranking, Shortlist, Spread
 from scheduler._room import room_by_domain
 from scheduler._rules import Bound
 from scheduler._state import State
 from scheduler.constraints import NODE
-from scheduler.nodesets import NodeSet
+from scheduler.nodesets import NodeSet, to_mask
 
 Spot = tuple[int, Sequence[int], str]
 """A node's index, the devices taken on it, and the level of locality."""
@@ -48,27 +49,23 @@ class Placer:
         if ask.app.label_accounts:
             within &= ask.within_label_quotas()
         for level, nodes, _ in ask.rungs:
-            if within == ANYWHERE:
-                node = (
-                    self._best(ask, (ask.shape, level), nodes)
-                    if not ask.preferences
-                    else self._preferred(ask, nodes)
-                )
+            if within == ANYWHERE and not ask.preferences:  # then requests of one shape share a shortlist
+                node = self._best(ask, (ask.shape, level), nodes)
             else:
-                node = self._preferred(ask, nodes & within)
+                node = self._best(ask, ask, self._preferred(ask, nodes & within))
             if node is not None:
                 devices = self.ranking.devices(node, ask.size) if ask.size.device_count else ()
                 self.state.add(ask, node, devices)
                 return [(node, devices, level)]
         return []
 
-    def _preferred(self, ask: Ask, nodes: NodeSet) -> int | None:
+    def _preferred(self, ask: Ask, nodes: NodeSet) -> NodeSet:
         """Each clause of `prefer` in turn narrows the choice, unless it would leave none."""
         if ask.preferences:
             nodes &= self.ledger.fitting(ask.size)
             for preference in ask.preferences:
                 nodes = nodes & preference.admits(False) or nodes
-        return self._best(ask, ask, nodes)
+        return nodes
 
     def _best(self, ask: Ask, key: Hashable, nodes: NodeSet) -> int | None:
         if (shortlist := self._shortlists.get(key)) is None:
@@ -101,7 +98,9 @@ class Placer:
         best_rank = np.full(len(room) + 1, np.iinfo(np.int64).max)
         np.minimum.at(best_rank, scope.array[slots > 0], self.ranking.ranks(ask.shape)[slots > 0])
         enough = np.flatnonzero(room >= np.maximum(bound.source.least - bound.tally.per_domain(), 1))
-        for domain in enough[np.lexsort((best_rank[enough], -room[enough]))][:_DOMAINS_TRIED].tolist():
+        preferred = scope.sum(to_mask(self._preferred(ask, nodes), len(slots)).astype(np.int64)) > 0
+        order = np.lexsort((best_rank[enough], ~preferred[enough], -room[enough]))
+        for domain in enough[order][:_DOMAINS_TRIED].tolist():
             yield scope.nodes(domain) & nodes
 
     def _grow(self, ask: Ask, first: NodeSet, within: NodeSet) -> list[Spot]:
@@ -133,13 +132,20 @@ class Placer:
 
     def _gang(self, ask: Ask, within: NodeSet) -> list[Spot]:
         nodes = ask.rungs[-1].nodes & within & ask.within_label_quotas() & self.ledger.fitting(ask.size)
-        if not nodes or ask.over_quota(ask.pending):
+        if not nodes or ask.disbanding or ask.over_quota(ask.pending):
             return []
-        if (
-            room_by_domain(ask, self.ledger.slots(ask.size, nodes), self.state.topology.scope(NODE)).sum()
-            < ask.pending
-        ):
+        room = room_by_domain(ask, self.ledger.slots(ask.size, nodes), self.state.topology.scope(NODE))
+        if room.sum() < ask.pending:
             return []
+        spots = self._whole(ask, within)
+        if not spots and ask.own_minima and len(ladder := ask.rungs) > 1:
+            # A group begun on a preferred host may have no room to grow there.
+            with ask.on_rungs(ladder[-1:]):
+                spots = self._whole(ask, within)
+            spots = [(node, devices, level_of(ladder, node)) for node, devices, _ in spots]
+        return spots
+
+    def _whole(self, ask: Ask, within: NodeSet) -> list[Spot]:
         spots, groups = self._fill(ask, within, groups_first=0)
         if not spots and groups:
             # Filling each group in turn left fewer than k over. One more group, started early, shares them out.

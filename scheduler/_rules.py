@@ -13,11 +13,13 @@ from scheduler.nodesets import Integers, NodeSet
 class Tally:
     """Containers of some kind in each domain of a scope."""
 
-    __slots__ = ("_at_least", "counts", "scope")
+    __slots__ = ("_at_least", "claimed", "counts", "scope")
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.counts: dict[int, int] = {}
+        self.claimed: dict[int, int] = {}
+        """Containers for which room is being emptied. They count toward a maximum, but meet no minimum."""
         self._at_least: dict[int, NodeSet] = {}
 
     def add(self, node: int, change: int) -> None:
@@ -37,6 +39,18 @@ class Tally:
                 [d for d, held in self.counts.items() if held >= count]
             )
         return self._at_least[count]
+
+    def claim(self, node: int, copies: int) -> None:
+        if (domain := self.scope.domain_of[node]) >= 0:
+            self.claimed[domain] = self.claimed.get(domain, 0) + copies
+
+    def reaching(self, count: int) -> NodeSet:
+        """`at_least`, once every claim has come true."""
+        nodes = self.at_least(count)
+        for domain, copies in self.claimed.items():
+            if copies and self.counts.get(domain, 0) + copies >= count:
+                nodes |= self.scope.nodes(domain)
+        return nodes
 
     def count_at(self, node: int) -> int:
         return self.counts.get(self.scope.domain_of[node], 0)
@@ -66,7 +80,7 @@ class Bound:
             keeps_to_its_group = least == 1 and self.tally.at_least(1)
             least = 0 if founding and not keeps_to_its_group else max(least - 1, 1)
         nodes = self.tally.at_least(least)
-        return nodes if most is None else nodes & ~self.tally.at_least(most + 1)
+        return nodes if most is None else nodes & ~self.tally.reaching(most + 1)
 
     def satisfied(self) -> NodeSet:
         nodes = self.tally.at_least(self.source.least)
@@ -143,7 +157,7 @@ class Guard:
 
     def barred(self, fed: set[Tally]) -> NodeSet:
         if isinstance(self.rule, Bound):
-            return self.holders.at_least(1) & self.rule.tally.at_least(self.rule.limit or 0)
+            return self.holders.reaching(1) & self.rule.tally.reaching(self.rule.limit or 0)
         content, barred = self.rule.satisfied(), 0
         for node, count in self.holders.counts.items():
             if count and content >> node & 1:

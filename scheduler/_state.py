@@ -33,6 +33,15 @@ class State:
         """Where each request's containers are in the snapshot."""
         if snapshot.containers:
             self._count_in(snapshot.containers)
+        self.stopping = [container for container in snapshot.containers if container.stopping]
+        for container in self.stopping:
+            self.asks[container.request].stopping += 1
+        self.holds = [
+            (self.asks[hold.request], self.topology.index[hold.node], hold)
+            for hold in snapshot.holds
+            if hold.request in self.asks and hold.node in self.topology.index
+        ]
+        """The last plan's, with the request and node index of each, unless those have gone."""
         for app in self.apps.values():
             if app.live:
                 self._count_running(app, 1)

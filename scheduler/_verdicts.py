@@ -121,20 +121,18 @@ class Judge:
                 "waiting",
                 f"Room is being emptied for it on {node}; it starts when those containers have stopped",
             )
+        if ask.disbanding:
+            return "waiting", "The gang is asked for again when all of its containers have stopped"
         if self._could_start(ask):
             return (
                 "waiting",
                 "Scheduling is paused" if self.state.settings.paused else "It starts in the next round",
             )
-        rungs, ask.rungs = ask.rungs, ask.shape.open_rungs
-        wider = len(rungs) < len(ask.rungs) and self._could_start(ask)
-        ask.rungs = rungs
-        if wider:
-            return (
-                "waiting",
-                f"Its preferred {rungs[-1].level}s cannot take it; it looks further when its wait runs out",
-            )
-        return None
+        rungs = ask.rungs
+        with ask.on_rungs(ask.shape.open_rungs):
+            wider = len(rungs) < len(ask.rungs) and self._could_start(ask)
+        summary = f"Its preferred {rungs[-1].level}s cannot take it; it looks further when its wait runs out"
+        return ("waiting", summary) if wider else None
 
     def _could_start(self, ask: Ask) -> bool:
         roomy = ask.rungs[-1].nodes & self.ledger.fitting(ask.size) & ask.within_label_quotas()

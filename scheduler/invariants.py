@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scheduler.outlook import Outlook, Use
+from scheduler._queues import Account
+from scheduler._state import State
 from scheduler.resources import GPU, UNIT, describe_amount
 from scheduler.snapshot import Snapshot
 
@@ -78,14 +79,17 @@ def _queues(snapshot: Snapshot) -> Iterator[Breach]:
         for path in (".".join(parts[: depth + 1]) for depth in range(len(parts))):
             for label in ("", *labels[container.node].intersection(quotas.get(path, ()))):
                 used[path, label].update(request.size)
-    for share in Outlook(snapshot, 0).queues():
-        for label, use in {"": share.use, **share.by_label}.items():
-            yield from _account(f"{share.path} {label}".strip(), used[share.path, label], use)
+    state = State(snapshot, 0)
+    for path, queue in state.queues.items():
+        for account in (queue.account, *queue.label_accounts):
+            yield from _account(account, state.ledger.kinds, used[path, account.label])
 
 
-def _account(subject: str, recounted: Counter[str], use: Use) -> Iterator[Breach]:
-    if +Counter(use.used) != recounted:
-        yield Breach("totals_disagree", subject, f"counted {dict(use.used)}, recounted {dict(recounted)}")
-    for kind, limit in use.max.items():
-        if recounted[kind] > limit:
+def _account(account: Account, kinds: list[str], recounted: Counter[str]) -> Iterator[Breach]:
+    subject = f"{account.path} {account.label}".strip()
+    counted = {kind: amount for kind, amount in zip(kinds, account.used, strict=True) if amount}
+    if counted != +recounted:
+        yield Breach("totals_disagree", subject, f"counted {counted}, recounted {dict(recounted)}")
+    for column, limit in account.max.items():
+        if recounted[kind := kinds[column]] > limit:
             yield Breach("over_max", subject, f"{describe_amount(kind, recounted[kind])} {kind} in use")

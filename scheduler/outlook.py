@@ -12,9 +12,10 @@ from scheduler._queues import Account
 from scheduler._state import State
 from scheduler._verdicts import Explanation, Judge
 from scheduler._violations import Violation, violations
+from scheduler.limits import MAX_COUNT
 from scheduler.nodesets import NodeSet, members
 from scheduler.resources import Amounts
-from scheduler.snapshot import Application, Node, Queue, Request, Snapshot
+from scheduler.snapshot import Application, Node, Request, Snapshot
 
 __all__ = ["Explanation", "Headroom", "Outlook", "QueueShare", "Reason", "Use", "Violation", "headroom"]
 
@@ -46,9 +47,9 @@ class Outlook:
         self._state = state = State(snapshot, now)
         self._unheld = state.ledger.matrix().copy()
         self._holds = Holds(state)
-        for hold in snapshot.holds:
-            if (ask := state.asks.get(hold.request)) and (hold.claim or ask.pending > 0):
-                self._holds.keep(ask, state.topology.index[hold.node], hold.copies, claim=hold.claim)
+        for ask, node, hold in state.holds:
+            if hold.claim or ask.pending > 0:
+                self._holds.keep(ask, node, hold.copies, claim=hold.claim)
 
     def pending(self) -> list[Explanation]:
         return [self._judge.explain(ask) for ask in self._state.waiting()]
@@ -115,13 +116,16 @@ def headroom(
     owner: str = "",
 ) -> Headroom:
     """The room for a new application of `owner` in `queue`, whose containers have this size and expression."""
-    application = Application(id=-1, name="", queue=queue, owner=owner)
-    request = Request(id=-1, application=-1, size=size, label_expression=expression)
+    # It is the youngest, so it loses every tie.
+    key = 1 + max([0, *(app.id for app in snapshot.applications), *(each.id for each in snapshot.requests)])
+    application = Application(id=key, name="", queue=queue, owner=owner, submitted_at=now)
+    request = Request(
+        id=key, application=key, size=size, wanted=MAX_COUNT, label_expression=expression, waiting_since=now
+    )
     asking = replace(
         snapshot,
-        queues=snapshot.queues or [Queue(path="root")],
         applications=[*snapshot.applications, application],
         requests=[*snapshot.requests, request],
     )
     state = Outlook(asking, now)._state
-    return _headroom(state, state.asks[-1])
+    return _headroom(state, state.asks[key])

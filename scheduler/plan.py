@@ -35,4 +35,4 @@ class Plan:
     wake_at: float | None = None
     """When a wait runs out, so that the same snapshot could give another plan."""
     cut_short: bool = False
-    """The round reached its size limit and another should follow."""
+    """Another round should follow at once: this one reached its size limit, or freed room that it had held."""
