@@ -163,7 +163,7 @@ class Document(Spec):
     version: Literal[1] = 1
     settings: SettingsSpec = SettingsSpec()
     labels: list[LabelSpec] = []
-    label_rules: list[LabelRuleSpec] = Field(default=[], max_length=1000)
+    label_rules: list[LabelRuleSpec] = Field(default=[], max_length=f.MAX_LIST)
     nodes: list[NodeSpec] = Field(default=[], max_length=MAX_NODES)
     queues: list[QueueSpec] = Field(default=[], max_length=f.MAX_LIST)
     queue_mappings: list[QueueMappingSpec] = Field(default=[], max_length=1000)

@@ -1,0 +1,1 @@
+"""Apply, export, preview and simulate a cluster document."""

@@ -1,0 +1,137 @@
+"""What a change would do, found by doing it to a copy."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from cluster.documents.scratch import copy_of_cluster
+from cluster.models import Cluster
+from cluster.operations.change import Change, changing
+from cluster.operations.plans import forget_durations
+from cluster.queries.entries import Entry
+from cluster.queries.report import Report, report
+from cluster.rounds.driver import rounds_until_settled
+
+Action = Callable[[Change], object]
+_MOST_WAITS = 24
+_LIVE = ("starting", "running", "stopping")
+
+
+class ClusterChanged(Exception):
+    """Applying would no longer do what the preview showed. Nothing was applied."""
+
+    def __init__(self, preview: "Preview") -> None:
+        super().__init__("The cluster has changed in a way that matters since this preview.")
+        self.preview = preview
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Containers and violations are entries of the report."""
+
+    changes: list[Entry]
+    report: Report
+    """Once rounds have settled, with every wait run out and no container reaching its duration."""
+    started: list[Entry]
+    stopped: list[Entry]
+    """Preempted, lost or killed; each entry's `state` and `reason` say which and why."""
+    violations_appearing: list[Entry]
+    violations_clearing: list[Entry]
+
+    def as_json(self) -> dict[str, Any]:
+        effects = {name: value for name, value in vars(self).items() if name not in ("changes", "report")}
+        return {"changes": self.changes, "report": self.report, "effects": effects}
+
+
+def preview(user: User | None, action: Action, now: datetime | None = None) -> Preview:
+    now = now or timezone.now()
+    with copy_of_cluster():
+        before = report(now, ended=0)
+        with changing(user, now) as change:
+            action(change)
+            changes = edits(change)
+        with changing(None, now) as pretence:
+            forget_durations(pretence)
+        settled = report(_run_out_waits(now), ended=None)
+    was = {container["id"]: container["state"] for container in before["containers"]}
+    old, new = _violations(before), _violations(settled)
+    return Preview(
+        changes=changes,
+        report=settled,
+        started=[c for c in settled["containers"] if c["id"] not in was and c["state"] in _LIVE],
+        stopped=[
+            c for c in settled["containers"] if was.get(c["id"]) in _LIVE[:2] and c["state"] not in _LIVE
+        ],
+        violations_appearing=[violation for key, violation in new.items() if key not in old],
+        violations_clearing=[violation for key, violation in old.items() if key not in new],
+    )
+
+
+def promise(shown: Preview) -> str:
+    """What a form carries from a preview to `apply_as_previewed`: the edits, and whom they would harm."""
+    return json.dumps({"edits": _digest(shown.changes), "harmed": _harmed(shown)})
+
+
+def apply_as_previewed(user: User | None, action: Action, promised: str) -> list[Entry]:
+    """Apply, unless the edits now differ or they would harm work that the preview did not show."""
+    current = preview(user, action)
+    try:
+        terms = json.loads(promised)
+        digest, harmed = terms["edits"], terms["harmed"]
+        kept = all(count <= harmed.get(key, 0) for key, count in _harmed(current).items())
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise ClusterChanged(current) from None
+    with changing(user) as change:
+        action(change)
+        if not kept or _digest(edits(change)) != digest:
+            raise ClusterChanged(current)
+        return edits(change)
+
+
+def edits(change: Change) -> list[Entry]:
+    return [event.as_change() for event in change.events]
+
+
+def _run_out_waits(now: datetime) -> datetime:
+    """The steps lengthen, since thousands of requests may each have a timer of their own."""
+    for step in range(_MOST_WAITS):
+        list(rounds_until_settled(now))
+        if (wake_at := Cluster.get().wake_at) is None:
+            break
+        now = max(wake_at, now + timedelta(seconds=2**step - 1))
+    return now
+
+
+def _violations(of: Report) -> dict[tuple[Any, ...], Entry]:
+    return {(each["code"], each["node"], each["container"]): each for each in of["violations"]}
+
+
+def _digest(changes: list[Entry]) -> str:
+    """Ids and deadlines follow from the moment of applying, and what ends is judged by `_harmed`."""
+    edited = (
+        change for change in changes if change["action"] not in ("lost", "stopping", "completed", "failed")
+    )
+    essentials = [
+        [change["kind"], change["name"], change["action"]]
+        + [
+            {k: v for k, v in change[side].items() if k not in ("id", "drain_deadline", "containers")}
+            for side in ("before", "after")
+        ]
+        for change in edited
+    ]
+    return hashlib.sha256(json.dumps(essentials, sort_keys=True).encode()).hexdigest()
+
+
+def _harmed(shown: Preview) -> dict[str, int]:
+    """Containers stopped or put in violation, counted by a short digest of their application."""
+    harmed: dict[str, int] = {}
+    for entry in (*shown.stopped, *shown.violations_appearing):
+        key = hashlib.sha256(f"{entry.get('code')} {entry['application']}".encode()).hexdigest()[:8]
+        harmed[key] = harmed.get(key, 0) + 1
+    return harmed

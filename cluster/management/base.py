@@ -1,0 +1,85 @@
+"""What Treadle's commands have in common."""
+
+import fcntl
+import json
+import os
+import secrets
+import sys
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from rich.console import Console
+
+from cluster.operations.accounts import ADMIN, create_admin
+from cluster.operations.change import changing
+from scheduler import InputError
+
+
+class TreadleCommand(BaseCommand):
+    """Prepares the database, and turns bad input into a message instead of a traceback."""
+
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+    needs_database = True
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            if self.needs_database:
+                migrate()
+            return super().execute(*args, **options)
+        except (InputError, PermissionDenied) as error:
+            raise CommandError(str(error)) from None
+        except OperationalError as error:
+            raise CommandError(f"the database cannot be used: {error}") from None
+        except BrokenPipeError:  # as with `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    @property
+    def console(self) -> Console:
+        """Markup is off: names are users' text."""
+        width = None if self.stdout.isatty() else 200
+        return Console(file=self.stdout._out, markup=False, emoji=False, highlight=False, width=width)
+
+    def print_json(self, value: object) -> None:
+        self.stdout.write(json.dumps(value, indent=2, allow_nan=False))
+
+    def note(self, message: str) -> None:
+        """To standard error, and not in the colour of an error."""
+        self.stderr.write(message, style_func=str)
+
+    def admin(self) -> User:
+        """Whoever can run commands acts as `admin`, who is created on first need."""
+        if admin := User.objects.filter(username=ADMIN).first():
+            return admin
+        given = os.environ.get("TREADLE_ADMIN_PASSWORD")
+        password = given or secrets.token_urlsafe(12)
+        with changing(None) as change:
+            if admin := User.objects.filter(username=ADMIN).first():
+                return admin
+            admin = create_admin(change, password)
+        if not given:
+            self.note(
+                f"Created user '{ADMIN}' with password {password} (change it with `treadle changepassword admin`)"
+            )
+        return admin
+
+
+def migrate() -> None:
+    with open(settings.TREADLE_HOME / "migrate.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0)

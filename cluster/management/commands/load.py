@@ -1,0 +1,60 @@
+from functools import partial
+from typing import Any
+
+from django.core.management import CommandParser
+
+from cluster.documents.apply import apply_readings
+from cluster.documents.preview import Preview, edits, preview
+from cluster.management import files
+from cluster.management.base import TreadleCommand
+from cluster.management.progress import progress
+from cluster.management.tables import print_changes, print_table
+from cluster.operations.change import changing
+
+
+class Command(TreadleCommand):
+    help = "Apply files to the cluster, all or nothing. The kind of each file is recognised from its content."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("files", nargs="+", metavar="FILE", help=files.HELP)
+        parser.add_argument(
+            "--dry-run", action="store_true", help="show what would change and what that would do"
+        )
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def handle(self, **options: Any) -> None:
+        readings = files.read_all(options["files"], self.note)
+        action, admin = partial(apply_readings, readings=readings), self.admin()
+        with progress("Trying it on a copy" if options["dry_run"] else "Applying"):
+            shown = preview(admin, action) if options["dry_run"] else None
+            if shown is None:
+                with changing(admin) as change:
+                    action(change)
+        result = shown.as_json() if shown else {"changes": edits(change)}
+        if options["json"]:
+            return self.print_json(
+                result | {"warnings": [f"{r.source}: {w}" for r in readings for w in r.warnings]}
+            )
+        print_changes(self.console, result["changes"])
+        if shown:
+            self._print_effects(shown)
+        return None
+
+    def _print_effects(self, shown: Preview) -> None:
+        self.stdout.write(
+            f"\nDry run: nothing was applied. Containers that would start: {len(shown.started):,}.\n\n"
+        )
+        stopped = (
+            (f"{c['application']}/{c['request']}", c["node"], c["state"], c["reason"]) for c in shown.stopped
+        )
+        print_table(self.console, "Would stop", ("Request", "Node", "As", "Why"), stopped)
+        for title, violations in (
+            ("appear", shown.violations_appearing),
+            ("clear", shown.violations_clearing),
+        ):
+            rows = ((violation["code"], violation["summary"]) for violation in violations)
+            print_table(self.console, f"Violations that would {title}", ("Code", "What"), rows)
+        waiting = (
+            (f"{p['application']}/{p['request']}", p["count"], p["summary"]) for p in shown.report["pending"]
+        )
+        print_table(self.console, "Would wait", ("Request", "Count", "Why"), waiting)

@@ -1,0 +1,68 @@
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+from django.db import connection
+
+from cluster.management.base import TreadleCommand
+from cluster.management.demo import cluster as demo
+from cluster.management.supervisor import Child, supervise
+
+_PYTHON = [sys.executable, "-P", "-m"]  # -P: a folder named `cluster` where the user stands is not ours
+_TREADLE = [*_PYTHON, "cluster.site.cli"]
+_ROOT = Path(__file__).resolve().parents[3]
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+class Command(TreadleCommand):
+    help = "Run the web server, a Celery worker and the tick, and restart any that dies."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="fill an empty cluster and keep work coming")
+        parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: %(default)s)")
+        parser.add_argument("--web-workers", type=int, default=2, help="web processes (default: %(default)s)")
+
+    def handle(self, **options: Any) -> None:
+        host, port = options["host"], options["port"]
+        _check_free(host, port)
+        admin = self.admin()
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_ROOT), os.environ.get("PYTHONPATH")]))
+        if host not in _LOOPBACK:
+            os.environ.setdefault("TREADLE_ALLOWED_HOSTS", "*")
+        for leftover in settings.TREADLE_HOME.glob("wakeups/*"):
+            leftover.unlink(missing_ok=True)
+        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        children = [_web(address, options["web_workers"]), _worker(), Child("tick", [*_TREADLE, "tick"])]
+        if options["demo"]:
+            demo.install(admin)
+            children.append(Child("demo", [*_TREADLE, "demo"]))
+        connection.close()
+        self.note(
+            f"Treadle is at http://{address}/ (data in {settings.TREADLE_HOME}). Log in as admin. Ctrl-C stops it."
+        )
+        supervise(children, self.note)
+
+
+def _check_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"cannot listen on {host} port {port}: {error}; try --port") from None
+
+
+def _web(address: str, workers: int) -> Child:
+    flags = f"--workers={max(workers, 1)} --threads=4 --timeout=120 --graceful-timeout=3"
+    flags += " --log-level=warning --no-control-socket"
+    return Child("web", [*_PYTHON, "gunicorn", f"--bind={address}", *flags.split(), "cluster.site.wsgi"])
+
+
+def _worker() -> Child:
+    flags = "--pool=solo --without-mingle --without-gossip --without-heartbeat --loglevel=WARNING"
+    return Child(
+        "worker", [*_PYTHON, "celery", "--quiet", "--app=cluster.site.celery", "worker", *flags.split()]
+    )

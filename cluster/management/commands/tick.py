@@ -1,0 +1,32 @@
+import logging
+import time
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError, connection
+from django.utils import timezone
+
+from cluster.management.base import TreadleCommand
+from cluster.operations.wakeup import wake
+from cluster.rounds.driver import work_is_due
+
+INTERVAL = 0.5
+LONGEST_PAUSE = 4
+logger = logging.getLogger(__name__)
+
+
+class Command(TreadleCommand):
+    help = "Wake a worker whenever a timer is due or a wake-up was lost. `serve` runs this for you."
+    needs_database = False
+
+    def handle(self, **options: Any) -> None:
+        pause = INTERVAL
+        while True:
+            try:
+                if due := work_is_due(timezone.now()):
+                    wake()
+                # Backing off keeps wake-ups from piling up behind a long round or a dead worker.
+                pause = min(pause * 1.2, LONGEST_PAUSE) if due else INTERVAL
+            except (DatabaseError, InterfaceError) as error:
+                logger.warning("The database cannot be read: %s", error)
+                connection.close()
+            time.sleep(pause)

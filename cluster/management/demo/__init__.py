@@ -1,0 +1,1 @@
+"""A made-up cluster with work that comes and goes, for `treadle serve --demo`."""

@@ -1,0 +1,23 @@
+"""The tables. Amounts are stored as whole thousandths, by resource type. Only `cluster.operations` writes here."""
+
+from cluster.models.access import Token
+from cluster.models.cluster import Cluster
+from cluster.models.history import Event, Sample, Violation
+from cluster.models.nodes import Label, Node
+from cluster.models.queues import Queue
+from cluster.models.work import Application, Container, Hold, Request
+
+__all__ = [
+    "Application",
+    "Cluster",
+    "Container",
+    "Event",
+    "Hold",
+    "Label",
+    "Node",
+    "Queue",
+    "Request",
+    "Sample",
+    "Token",
+    "Violation",
+]

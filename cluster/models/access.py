@@ -1,0 +1,34 @@
+import hashlib
+
+from django.conf import settings
+from django.db import models
+
+ROLES = {
+    "viewer": ("read",),
+    "submitter": ("read", "submit"),
+    "operator": ("read", "submit", "operate", "run_agent"),
+    "agent": ("run_agent",),
+}
+"""The groups that every installation starts with, and their permissions."""
+
+
+class Token(models.Model):
+    """Only a digest is kept. The secret is random and long, so a fast hash is enough."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=255, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    node = models.CharField(
+        max_length=255, blank=True, help_text="If set, it is good only for this node's agent."
+    )
+    created_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.name or 'token'} #{self.pk}"
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,73 @@
+from datetime import datetime
+
+from django.db import models
+
+
+class Cluster(models.Model):
+    """The one row of settings and round bookkeeping. Locking it is the cluster lock."""
+
+    class Placement(models.TextChoices):
+        PACK = "pack"
+        SPREAD = "spread"
+        GPU_PACK = "gpu_pack"
+
+    placement = models.CharField(max_length=16, choices=Placement, default=Placement.PACK)
+    host_wait = models.FloatField(default=3)
+    rack_wait = models.FloatField(default=3)
+    hold_wait = models.FloatField(default=60)
+    preemption = models.BooleanField(default=False)
+    preemption_wait = models.FloatField(default=30)
+    preemption_grace = models.FloatField(default=15)
+    paused = models.BooleanField(default=False)
+    resource_types = models.JSONField(default=list, blank=True)
+    label_rules = models.JSONField(default=list, blank=True)
+    queue_mappings = models.JSONField(default=list, blank=True)
+
+    epoch = models.BigIntegerField(default=0, help_text="Rises with everything that could invalidate a plan.")
+    revision = models.BigIntegerField(default=0, help_text="Rises with everything that calls for a round.")
+    scheduled_revision = models.BigIntegerField(default=0, help_text="The revision that the last round saw.")
+    surveyed_epoch = models.BigIntegerField(
+        default=0, help_text="The epoch that the stored summaries describe."
+    )
+    surveyed_event = models.BigIntegerField(default=0, help_text="The latest event that they take in.")
+    surveyed_at = models.DateTimeField(null=True, blank=True)
+    wake_at = models.DateTimeField(
+        null=True, blank=True, help_text="When the next wait or duration runs out."
+    )
+    chores_at = models.DateTimeField(null=True, blank=True, help_text="When to sample and prune next.")
+    last_round_at = models.DateTimeField(null=True, blank=True)
+    last_round_seconds = models.FloatField(default=0)
+    last_edit = models.BigIntegerField(default=0, help_text="The latest event that no round has yet seen.")
+    # Exports carry these ids, so they are counted here and not by the database.
+    last_application_id = models.BigIntegerField(default=0)
+    last_container_id = models.BigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        permissions = [
+            ("read", "Can see the cluster"),
+            ("submit", "Can submit and manage own applications"),
+            ("operate", "Can change nodes, labels, queues, settings and anyone's applications"),
+            ("run_agent", "Can register a node and report its containers"),
+        ]
+
+    def __str__(self) -> str:
+        return "cluster"
+
+    @classmethod
+    def get(cls) -> "Cluster":
+        return cls.objects.get(pk=1)
+
+    @property
+    def has_unseen_changes(self) -> bool:
+        return self.revision != self.scheduled_revision
+
+    def needs_round(self, now: datetime) -> bool:
+        return self.has_unseen_changes or (self.wake_at is not None and self.wake_at <= now)
+
+    @property
+    def needs_survey(self) -> bool:
+        return self.surveyed_epoch != self.epoch
+
+    def needs_chores(self, now: datetime) -> bool:
+        return self.chores_at is None or self.chores_at <= now

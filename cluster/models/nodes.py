@@ -1,0 +1,43 @@
+from django.db import models
+
+
+class Label(models.Model):
+    name = models.CharField(
+        max_length=255, unique=True, help_text="A flag (ssd) or a key and value (model=A100)."
+    )
+    exclusive = models.BooleanField(default=False, help_text="Its nodes take only work that names it.")
+    description = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Node(models.Model):
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        CORDONED = "cordoned"
+        DRAINING = "draining"
+        LOST = "lost"
+
+    name = models.CharField(max_length=255, unique=True)
+    rack = models.CharField(max_length=255, default="/default-rack")
+    state = models.CharField(max_length=16, choices=State, default=State.ACTIVE)
+    drain_deadline = models.DateTimeField(null=True, blank=True, help_text="When what still runs is stopped.")
+    capacity = models.JSONField(default=dict, blank=True)
+    labels = models.ManyToManyField(Label, related_name="nodes", blank=True)
+    has_agent = models.BooleanField(default=False)
+    reported_labels = models.JSONField(default=list, blank=True, help_text="Those that came from its agent.")
+
+    used = models.JSONField(default=dict, blank=True, help_text="As of the last survey.")
+    load = models.FloatField(
+        default=0, help_text="The largest used fraction of any type, as of the last survey."
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name

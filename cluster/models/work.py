@@ -1,0 +1,158 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from cluster.models.nodes import Node
+from cluster.models.queues import Queue
+
+
+class Application(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        KILLED = "killed"
+
+    id = models.BigIntegerField(primary_key=True)
+    name = models.CharField(max_length=255, db_index=True)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="applications")
+    queue = models.ForeignKey(Queue, models.SET_NULL, null=True, related_name="applications")
+    priority = models.IntegerField(default=0)
+    tags = models.JSONField(default=list, blank=True)
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
+    submitted_at = models.DateTimeField()
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True, db_index=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["owner", "name"], condition=Q(finished_at=None), name="one_unfinished"
+            ),
+            models.UniqueConstraint(
+                fields=["idempotency_key", "owner"], condition=Q(idempotency_key__gt=""), name="one_per_key"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Request(models.Model):
+    """The configuration fields are those of `operations.specs.RequestSpec`."""
+
+    application = models.ForeignKey(Application, models.CASCADE, related_name="requests")
+    name = models.CharField(max_length=255, default="main")
+    count = models.IntegerField(default=1)
+    resources = models.JSONField(default=dict)
+    label_expression = models.TextField(blank=True)
+    hosts = models.JSONField(default=list, blank=True)
+    racks = models.JSONField(default=list, blank=True)
+    relax_locality = models.BooleanField(default=True)
+    priority = models.IntegerField(default=0)
+    allocation_id = models.IntegerField(default=0)
+    tags = models.JSONField(default=list, blank=True)
+    constraint = models.TextField(blank=True)
+    prefer = models.TextField(blank=True)
+    gang = models.BooleanField(default=False)
+    duration = models.FloatField(null=True, blank=True)
+    retries = models.IntegerField(default=0)
+    command = models.JSONField(null=True, blank=True)
+    env = models.JSONField(default=dict, blank=True)
+
+    live = models.IntegerField(default=0)
+    pending = models.IntegerField(default=0)
+    finished = models.IntegerField(default=0, help_text="Containers that ended and are not asked for again.")
+    failures = models.IntegerField(default=0, help_text="Containers that failed, whether retried or not.")
+    waiting_since = models.DateTimeField(null=True, blank=True)
+
+    verdict = models.CharField(max_length=16, blank=True, help_text="Why it waits, as of the last survey.")
+    cause = models.TextField(blank=True, help_text="The chief obstacle in a few words, for grouping.")
+    summary = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["application", "name"], name="one_request_per_name")]
+        indexes = [models.Index(fields=["waiting_since"], condition=Q(pending__gt=0), name="waiting")]
+
+    def __str__(self) -> str:
+        return f"{self.application}/{self.name}"
+
+
+class Container(models.Model):
+    """Live while `ended_at` is null."""
+
+    class State(models.TextChoices):
+        STARTING = "starting"
+        RUNNING = "running"
+        STOPPING = "stopping"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        KILLED = "killed"
+        PREEMPTED = "preempted"
+        LOST = "lost"
+
+    id = models.BigIntegerField(primary_key=True)
+    request = models.ForeignKey(Request, models.CASCADE, related_name="containers")
+    node = models.ForeignKey(Node, models.SET_NULL, null=True, related_name="containers")
+    removed_node = models.CharField(
+        max_length=255, blank=True, db_default="", help_text="Once the node is gone."
+    )
+    state = models.CharField(max_length=16, choices=State)
+    gpus = models.TextField(blank=True, help_text="Device numbers, joined by commas.")
+    locality = models.CharField(max_length=16, default="anywhere")
+    started_at = models.DateTimeField()
+    ends_at = models.DateTimeField(
+        null=True, blank=True, help_text="When its duration or its grace runs out."
+    )
+    ended_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    ends_as = models.CharField(max_length=16, blank=True, db_default="", help_text="While it is stopping.")
+    moving = models.BooleanField(db_default=False, default=False)
+    reason = models.TextField(blank=True, db_default="", help_text="Why it was stopped, or how it ended.")
+    exit_code = models.IntegerField(null=True, blank=True)
+    preempted_for = models.ForeignKey(
+        Request, models.SET_NULL, null=True, blank=True, related_name="victims", db_index=False
+    )
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(fields=["ends_at"], condition=Q(ends_at__isnull=False), name="timed"),
+            models.Index(
+                fields=["preempted_for"], condition=Q(preempted_for__isnull=False), name="preempted"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"container {self.id}"
+
+    @property
+    def node_name(self) -> str:
+        return self.node.name if self.node else self.removed_node
+
+    @property
+    def devices(self) -> dict[str, list[int]]:
+        return devices_of(self.gpus)
+
+
+def devices_of(gpus: str) -> dict[str, list[int]]:
+    return {"gpu": [int(device) for device in gpus.split(",")]} if gpus else {}
+
+
+class Hold(models.Model):
+    """A `scheduler.Hold` of the last plan."""
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="holds")
+    node = models.ForeignKey(Node, models.CASCADE, related_name="holds")
+    copies = models.IntegerField()
+    amounts = models.JSONField()
+    claim = models.BooleanField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"room on {self.node} for {self.request}"

@@ -1,0 +1,120 @@
+"""The frame around every operation: one transaction, the cluster lock, the audit trail and the wake-up."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db import connection, transaction
+from django.utils import timezone
+
+from cluster.models import Cluster, Event
+from cluster.operations.wakeup import wake
+from cluster.queries.access import Access
+from cluster.queries.entries import Entry
+
+SCHEDULER = "(scheduler)"
+"""The actor behind rounds and timers. No user name has parentheses."""
+_SECRET_KEYS = ("command", "env")
+
+
+class Change:
+    """Operations take one as their first argument. Several may share it, and then stand or fall together."""
+
+    def __init__(self, cluster: Cluster, user: User | None, now: datetime) -> None:
+        self.cluster, self.user, self.now = cluster, user, now
+        self.events: list[Event] = []
+        self.calls_for_round = False
+        self.invalidates_plans = False
+
+    @cached_property
+    def access(self) -> Access | None:
+        """None when Treadle itself acts."""
+        return Access(self.user) if self.user else None
+
+    def may(self, permission: str) -> bool:
+        return self.access is None or self.access.has(permission)
+
+    def require(self, permission: str, doing: str) -> None:
+        if not self.may(permission):
+            raise PermissionDenied(f"{self.user} may not {doing}: that takes the '{permission}' permission")
+
+    def touch(self, *, invalidates: bool = True) -> None:
+        """Call for a round. Only new demand and ending containers leave a plan in the making valid."""
+        self.calls_for_round = True
+        self.invalidates_plans |= invalidates
+
+    def record(self, kind: str, name: str, action: str, summary: str, **details: Any) -> None:
+        """`details` are further fields of the event: before, after, application_id, cause_id."""
+        actor = self.user.username if self.user else SCHEDULER
+        event = Event(
+            at=self.now, actor=actor, kind=kind, name=name, action=action, summary=summary, **details
+        )
+        self.events.append(event)
+
+    def record_edit(
+        self,
+        kind: str,
+        name: str,
+        before: Entry | None,
+        after: Entry | None,
+        *,
+        invalidates: bool = True,
+        **details: Any,
+    ) -> bool:
+        """Audit the difference between two document entries, if there is one. None is "did not exist"."""
+        if before == after:
+            return False
+        if before is None or after is None:
+            action = "created" if before is None else "deleted"
+            summary = f"{action.capitalize()} {kind} {name}"
+        else:
+            keys = [key for key in after if before.get(key) != after[key]]
+            before, after = {key: before.get(key) for key in keys}, {key: after[key] for key in keys}
+            action = "updated"
+            summary = (
+                f"Changed {kind} {name}: {'; '.join(_describe(key, before[key], after[key]) for key in keys)}"
+            )
+        self.record(kind, name, action, summary, before=_public(before), after=_public(after), **details)
+        self.touch(invalidates=invalidates)
+        return True
+
+
+def _public(entry: Entry | None) -> Entry:
+    """Everyone who can see the cluster can read the audit trail."""
+    return {
+        key: "(hidden)" if key in _SECRET_KEYS and value else value for key, value in (entry or {}).items()
+    }
+
+
+def _describe(key: str, before: Any, after: Any) -> str:
+    if key in _SECRET_KEYS:
+        return key
+    if key == "labels":
+        marks = [f"-{label}" for label in before if label not in after]
+        return f"labels {' '.join(marks + [f'+{label}' for label in after if label not in before])}"
+    old, new = (v if isinstance(v, str) and v else json.dumps(v, ensure_ascii=False) for v in (before, after))
+    return f"{key} from {old[:200]} to {new[:200]}"
+
+
+@contextmanager
+def changing(user: User | None, now: datetime | None = None) -> Iterator[Change]:
+    """`user` is None when Treadle itself acts, which passes every permission check. Not to be nested."""
+    with transaction.atomic():
+        cluster = Cluster.objects.select_for_update().get(pk=1)
+        was_idle = not cluster.has_unseen_changes
+        change = Change(cluster, user, now or timezone.now())
+        yield change
+        Event.objects.bulk_create(change.events, batch_size=1000)
+        cluster.revision += change.calls_for_round
+        cluster.epoch += change.invalidates_plans
+        if user and change.calls_for_round and change.events:
+            cluster.last_edit = change.events[0].id
+        cluster.save()
+        # If changes were already waiting, a wake-up is on its way; the round that it starts looks again at its end.
+        if user and change.calls_for_round and was_idle and not getattr(connection, "is_scratch", False):
+            transaction.on_commit(wake)

@@ -1,0 +1,51 @@
+"""Sampling for the charts, and pruning what is past its retention."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Sum
+
+from cluster.models import Application, Container, Event, Queue, Request, Sample
+from cluster.operations.change import Change
+
+CHORE_INTERVAL = timedelta(seconds=30)
+SAMPLES_KEPT = timedelta(hours=24)
+_PRUNED_AT_ONCE = 900
+_MOST_BATCHES = 20
+
+
+def do_chores(change: Change) -> None:
+    change.cluster.chores_at = change.now + CHORE_INTERVAL
+    _sample(change)
+    _prune(change)
+
+
+def _sample(change: Change) -> None:
+    shares = {path: share for path, share in Queue.objects.values_list("path", "share") if share}
+    root = shares.get("root", {}).get("use", {"total": {}})
+    Sample.objects.create(
+        at=change.now,
+        use={kind: root["used"][kind] / total for kind, total in root["total"].items() if total},
+        waiting=Request.objects.filter(pending__gt=0).aggregate(total=Sum("pending", default=0))["total"],
+        shares={
+            path: round(share["dominant_share"], 4)
+            for path, share in shares.items()
+            if share["dominant_share"]
+        },
+    )
+    Sample.objects.filter(at__lt=change.now - SAMPLES_KEPT).delete()
+
+
+def _prune(change: Change) -> None:
+    """A bounded amount each time, so that the lock is never held for long."""
+    cutoff = change.now - timedelta(days=settings.TREADLE_RETENTION_DAYS)
+    for old in (
+        Container.objects.filter(ended_at__lt=cutoff),
+        Application.objects.filter(finished_at__lt=cutoff).exclude(requests__live__gt=0),
+        Event.objects.filter(at__lt=cutoff, violations=None),
+    ):
+        for _ in range(_MOST_BATCHES):
+            if not (ids := list(old.order_by().values_list("id", flat=True)[:_PRUNED_AT_ONCE])):
+                break
+            old.model._default_manager.filter(id__in=ids).delete()
+            change.invalidates_plans = True

@@ -1,0 +1,130 @@
+"""Carrying out the engine's plan, and what falls due with time."""
+
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+
+from django.db.models import Min
+
+import scheduler
+from cluster.models import Application, Container, Hold, Node, Queue, Request
+from cluster.operations import containers, rows
+from cluster.operations.change import Change
+from cluster.operations.progress import save_progress
+from cluster.queries.reading import having
+
+State = Container.State
+_CONTAINER_FIELDS = ("id", "request", "node", "state", "gpus", "locality", "started_at", "ends_at")
+
+
+def run_timers(change: Change) -> None:
+    """End durations and graces on nodes without an agent, and empty nodes whose drain has run out of time."""
+    overdue = Node.objects.filter(state=Node.State.DRAINING, drain_deadline__lte=change.now)
+    draining = list(containers.live().filter(node__in=overdue, ends_as=""))
+    containers.stop(change, draining, State.PREEMPTED, "Its node's drain deadline passed.")
+    due = containers.live().filter(ends_at__isnull=False, ends_at__lte=change.now, node__has_agent=False)
+    by_state = defaultdict(list)
+    for container in due.order_by("ends_at", "id"):
+        by_state[container.ends_as or State.COMPLETED].append(container)
+    for state, ending in by_state.items():
+        containers.end(change, ending, state)
+
+
+def commit_plan(change: Change, snapshot: scheduler.Snapshot, plan: scheduler.Plan) -> None:
+    """The caller has made sure that nothing has invalidated the snapshot."""
+    _place(change, snapshot, plan.placements)
+    _stop(change, plan.stops)
+    if plan.holds != list(snapshot.holds):
+        Hold.objects.all().delete()
+        Hold.objects.bulk_create(
+            Hold(request_id=h.request, node_id=h.node, copies=h.copies, amounts=h.amounts, claim=h.claim)
+            for h in plan.holds
+        )
+    for queue in snapshot.queues:
+        if (since := plan.starved_since.get(queue.path)) != queue.starved_since:
+            Queue.objects.filter(path=queue.path).update(starved_since=_moment(since))
+    timed = Container.objects.filter(ends_at__isnull=False, node__has_agent=False).order_by("ends_at")
+    timers = (
+        _moment(plan.wake_at),
+        timed.values_list("ends_at", flat=True).first(),
+        Node.objects.filter(drain_deadline__gt=change.now).aggregate(first=Min("drain_deadline"))["first"],
+    )
+    change.cluster.wake_at = min(filter(None, timers), default=None)
+    change.invalidates_plans = True
+    # Holds are derived in fairness order, which placing has changed.
+    if plan.cut_short or plan.stops or (plan.placements and plan.holds):
+        change.touch()
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    """Rounded up, so that a wait has really run out when its timer fires."""
+    if seconds is None:
+        return None
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment + timedelta(microseconds=moment.timestamp() < seconds)
+
+
+def _place(change: Change, snapshot: scheduler.Snapshot, placements: list[scheduler.Placement]) -> None:
+    if not placements:
+        return
+    by_request = defaultdict(list)
+    for pk, placement in enumerate(placements, start=change.cluster.last_container_id + 1):
+        by_request[placement.request].append((pk, placement))
+    change.cluster.last_container_id += len(placements)
+    requests = list(having(Request.objects.select_related("application"), "id", sorted(by_request)))
+    names = {node.id: node.name for node in snapshot.nodes}
+    by_agent = set(Node.objects.filter(has_agent=True).values_list("id", flat=True))
+    started_at = rows.prepared(Container, "started_at", change.now)
+    states = {node: "starting" if node in by_agent else "running" for node in names}
+    new_rows = []
+    for request in requests:
+        placed, ends_at = by_request[request.id], None
+        if request.duration is not None:
+            ends_at = rows.prepared(Container, "ends_at", change.now + timedelta(seconds=request.duration))
+        for pk, (asker, node, devices, level) in placed:
+            gpus = ",".join(map(str, devices)) if devices else ""
+            new_rows.append((pk, asker, node, states[node], gpus, level, started_at, ends_at))
+        _announce(change, request, placed, names)
+        request.live += len(placed)
+    rows.insert(Container, _CONTAINER_FIELDS, sorted(new_rows))
+    begun = {request.application for request in requests if not request.application.started_at}
+    for application in begun:
+        application.state, application.started_at = Application.State.RUNNING, change.now
+    rows.update(begun, "state", "started_at")
+    save_progress(change, requests)
+
+
+def _announce(
+    change: Change, request: Request, placed: list[tuple[int, scheduler.Placement]], names: dict[int, str]
+) -> None:
+    entries = [
+        {"id": pk, "node": names[node], "devices": {"gpu": list(devices)} if devices else {}}
+        for pk, (_, node, devices, _) in placed
+    ]
+    nodes = {placement.node for _, placement in placed}
+    where = names[min(nodes)] if len(nodes) == 1 else f"{len(nodes):,} nodes"
+    containers.record_entries(
+        change, request, "placed", f"Placed {len(placed):,} of {request} on {where}", entries
+    )
+
+
+def _stop(change: Change, stops: list[scheduler.Stop]) -> None:
+    """A victim that has ended since the snapshot is passed over."""
+    live = {
+        container.id: container
+        for container in having(containers.live(), "id", (stop.container for stop in stops))
+    }
+    for (taker, reason, move), group in groupby(stops, key=lambda stop: (stop.taker, stop.reason, stop.move)):
+        victims = [live[stop.container] for stop in group if stop.container in live]
+        for victim in victims:
+            victim.preempted_for_id = None if move else taker
+        rows.update(victims, "preempted_for")
+        containers.stop(change, victims, State.PREEMPTED, reason, notice=not move)
+
+
+def forget_durations(change: Change) -> None:
+    """For a preview's copy only: nothing runs out its duration, and no agent has to confirm a stop."""
+    Request.objects.exclude(duration=None).update(duration=None)
+    Container.objects.filter(ends_at__isnull=False, ends_as="").update(ends_at=None)
+    Node.objects.filter(has_agent=True).update(has_agent=False)
+    change.touch()

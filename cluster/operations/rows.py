@@ -1,0 +1,53 @@
+"""Writing many rows. Building model instances would cost several times as much as the database does."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from django.db import connection, connections
+from django.db.models import Field, Model
+
+
+def _field(model: type[Model], name: str) -> "Field[Any, Any]":
+    field = model._meta.get_field(name)
+    assert isinstance(field, Field)
+    return field
+
+
+def _quoted(model: type[Model], names: Iterable[str]) -> list[str]:
+    return [connection.ops.quote_name(str(_field(model, name).column)) for name in names]
+
+
+def insert(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """The values must be as the driver takes them: see `prepared`."""
+    target = f"{model._meta.db_table} ({', '.join(_quoted(model, names))})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", list(rows))
+
+
+def prepared(model: type[Model], name: str, value: object) -> Any:
+    return _field(model, name).get_db_prep_save(value, connections["default"])
+
+
+def update(instances: Collection[Model], *names: str) -> None:
+    """As `bulk_update`, whose one huge CASE expression is slow past a few hundred rows."""
+    if not instances:
+        return
+    model, database = type(next(iter(instances))), connections["default"]
+    fields = [_field(model, name) for name in names]
+    assignments = ", ".join(f"{column} = %s" for column in _quoted(model, names))
+    rows = [
+        [*(f.get_db_prep_save(getattr(row, f.attname), database) for f in fields), row.pk]
+        for row in instances
+    ]
+    with database.cursor() as cursor:
+        cursor.executemany(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", rows)
+
+
+def assign(row: Model, values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        setattr(row, name, value)

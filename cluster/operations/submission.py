@@ -1,0 +1,192 @@
+"""Submitting applications, and editing those that exist."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+
+from cluster.models import Application, Container, Request
+from cluster.operations import containers, rows
+from cluster.operations.accounts import ADMIN, create_user, users_named
+from cluster.operations.admission import Admission
+from cluster.operations.change import Change
+from cluster.operations.progress import conclude, recount
+from cluster.operations.request_rules import check_locality, check_request, request_specs
+from cluster.operations.restoring import restore
+from cluster.operations.specs import ApplicationSpec, RequestSpec, RunningSpec
+from cluster.queries.entries import application_entry, request_entry, without
+from cluster.queries.labels import declared_keys
+from cluster.queries.reading import having
+from scheduler.errors import InputError, at
+
+_REQUEST_DEFAULTS = request_entry(Request(name="", count=-1))
+_REQUEST_FIELDS = [*_REQUEST_DEFAULTS, "pending", "waiting_since", "verdict", "cause", "summary"]
+
+
+def apply_applications(change: Change, specs: Sequence[ApplicationSpec]) -> list[Application]:
+    """Create or edit, matching by owner and name among the unfinished. Returns each spec's application."""
+    change.require("submit", "submit applications")
+    batch, applications = _Batch(change, specs), []
+    for index, spec in enumerate(specs):
+        with at(f"applications[{index}] ({spec.name})"):
+            applications.append(batch.apply(spec))
+    batch.save()
+    return applications
+
+
+class _Batch:
+    """Reads what it needs first and writes at the end, so that thousands of applications cost a few queries."""
+
+    def __init__(self, change: Change, specs: Sequence[ApplicationSpec]) -> None:
+        self.change, self.admission, self.label_keys = change, Admission(change), declared_keys()
+        self.caller = change.user.username if change.user else ADMIN
+        self.owners = users_named({spec.owner or self.caller for spec in specs})
+        every = Application.objects.select_related("owner", "queue")
+        unfinished = having(every.filter(finished_at=None), "name", (spec.name for spec in specs))
+        self.by_name = {(each.owner_id, each.name): each for each in unfinished}
+        keyed = having(
+            every.filter(idempotency_key__gt=""),
+            "idempotency_key",
+            (s.idempotency_key for s in specs if s.idempotency_key),
+        )
+        self.by_key = {(each.owner_id, each.idempotency_key): each for each in keyed}
+        self.requests: defaultdict[int, dict[str, Request]] = defaultdict(dict)
+        for request in having(
+            Request.objects.all(), "application", (each.id for each in self.by_name.values())
+        ):
+            self.requests[request.application_id][request.name] = request
+        wished = {spec.id for spec in specs if spec.id and change.may("operate")}
+        self.free_ids = wished - set(having(Application.objects.values_list("id", flat=True), "id", wished))
+        change.cluster.last_application_id = max([change.cluster.last_application_id, *self.free_ids])
+        self.seen: set[Application] = set()
+        self.created: list[Application] = []
+        self.edited: list[Application] = []
+        self.new_requests: list[Request] = []
+        self.edited_requests: list[Request] = []
+        self.running: list[tuple[Request, RunningSpec]] = []
+
+    def apply(self, spec: ApplicationSpec) -> Application:
+        owner, specs = self._owner(spec), request_specs(spec)
+        if any({"running", "finished"} & each.model_fields_set for each in specs):
+            self.change.require("operate", "give 'running' or 'finished'")
+        if spec.idempotency_key and (repeated := self.by_key.get((owner.pk, spec.idempotency_key))):
+            return repeated
+        existing = self.by_name.get((owner.pk, spec.name))
+        if existing in self.seen:
+            raise InputError(f"{owner}'s application is given twice")
+        application = self._edit(existing, spec) if existing else self._create(owner, spec)
+        self.seen.add(application)
+        self.by_name[owner.pk, spec.name] = self.by_key[owner.pk, application.idempotency_key] = application
+        changed = set()
+        for index, each in enumerate(specs):
+            with at(f"requests[{index}] ({each.name})"):
+                if self._request(application, each, restoring=not existing):
+                    changed.add(each.name)
+        check_locality(self.requests[application.id].values(), changed)
+        return application
+
+    def save(self) -> None:
+        Application.objects.bulk_create(self.created, batch_size=1000)
+        rows.update(self.edited, "queue", "priority", "tags", "idempotency_key")
+        Request.objects.bulk_create(self.new_requests, batch_size=1000)
+        rows.update(self.edited_requests, *_REQUEST_FIELDS)
+        if self.running:
+            restore(self.change, self.running)
+            self.change.touch()
+        touched = (*self.new_requests, *self.edited_requests)
+        conclude(
+            self.change, {request.application for request in touched if not request.live + request.pending}
+        )
+        for request in self.edited_requests:
+            if request.live + request.finished > request.count:
+                oldest_first = (
+                    containers.live().filter(request=request).exclude(ends_as=Container.State.KILLED)
+                )
+                surplus = list(oldest_first[max(request.count - request.finished, 0) :])
+                containers.stop(
+                    self.change, surplus, Container.State.KILLED, "Its request's count was lowered."
+                )
+
+    def _owner(self, spec: ApplicationSpec) -> User:
+        name = spec.owner or self.caller
+        if name != self.caller and not self.change.may("operate"):
+            raise PermissionDenied("only operators may give 'owner'")
+        if name not in self.owners:
+            with at("owner"):
+                self.owners[name] = create_user(self.change, name)
+        return self.owners[name]
+
+    def _create(self, owner: User, spec: ApplicationSpec) -> Application:
+        cluster = self.change.cluster
+        if spec.id in self.free_ids:
+            self.free_ids.remove(pk := spec.id)
+        else:
+            pk = cluster.last_application_id = cluster.last_application_id + 1
+        restored = any(each.running or each.finished for each in spec.requests)
+        with at("queue"):
+            queue = self.admission.queue_for(
+                owner, spec.queue, restoring="id" in spec.model_fields_set and self.change.may("operate")
+            )
+        application = Application(
+            id=pk,
+            name=spec.name,
+            owner=owner,
+            queue=queue,
+            priority=spec.priority,
+            tags=spec.tags,
+            idempotency_key=spec.idempotency_key or "",
+            submitted_at=self.change.now,
+        )
+        if restored:
+            application.state, application.started_at = Application.State.RUNNING, self.change.now
+        entry = application_entry(application)
+        self.change.record_edit("application", spec.name, None, entry, invalidates=False, application_id=pk)
+        self.created.append(application)
+        return application
+
+    def _edit(self, application: Application, spec: ApplicationSpec) -> Application:
+        before, given = application_entry(application), spec.model_fields_set
+        rows.assign(application, {key: getattr(spec, key) for key in given & {"priority", "tags"}})
+        application.idempotency_key = application.idempotency_key or spec.idempotency_key or ""
+        if spec.queue and spec.queue != before["queue"]:
+            with at("queue"):
+                application.queue = self.admission.queue_for(application.owner, spec.queue)
+        after = application_entry(application)
+        if self.change.record_edit("application", spec.name, before, after, application_id=application.id):
+            self.edited.append(application)
+        return application
+
+    def _request(self, application: Application, spec: RequestSpec, *, restoring: bool) -> bool:
+        """Whether anything changed."""
+        request = self.requests[application.id].setdefault(spec.name, Request(application=application))
+        request.application = application
+        before = request_entry(request) if request.id else None
+        rows.assign(request, spec.given("running", "finished"))
+        after = without(request_entry(request), before or _REQUEST_DEFAULTS)
+        if not after:
+            return False
+        check_request(request, after, self.label_keys)
+        if "resources" in after and application.queue and not (restoring and spec.running):
+            self.admission.check_size(application.queue, request)
+        if restoring:
+            request.live, request.finished = len(spec.running), spec.finished
+            if request.live + request.finished > request.count:
+                raise InputError(
+                    f"{request.live} running and {request.finished} finished is above the count of {request.count}"
+                )
+            self.running += [(request, each) for each in spec.running]
+        recount(self.change, request)
+        more_of_the_same = before is None or (
+            after.keys() == {"count"} and after["count"] > before["count"] and not request.gang
+        )
+        self.change.record_edit(
+            "request",
+            str(request),
+            before,
+            (before or {}) | after,
+            invalidates=not more_of_the_same,
+            application_id=application.id,
+        )
+        (self.edited_requests if request.id else self.new_requests).append(request)
+        return True

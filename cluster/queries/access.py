@@ -1,0 +1,79 @@
+"""Who may do what."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from cluster.models import Application, Queue, Token
+from cluster.models.access import ROLES
+
+
+def lineage(path: str) -> list[str]:
+    """From root down to the queue itself."""
+    parts = path.split(".")
+    return [".".join(parts[: depth + 1]) for depth in range(len(parts))]
+
+
+def token_for(secret: str) -> Token | None:
+    tokens = Token.objects.select_related("user")
+    return tokens.filter(digest=Token.digest_of(secret), user__is_active=True).first()
+
+
+class Access:
+    """One user's rights. Reads the queues' lists once, so it suits one request or one operation."""
+
+    def __init__(self, user: User) -> None:
+        self.user = user
+
+    def has(self, permission: str) -> bool:
+        """read, submit, operate or run_agent."""
+        return self.user.has_perm(f"cluster.{permission}")
+
+    def may_submit_to(self, path: str) -> bool:
+        if self.has("operate"):
+            return True
+        lists = [acl for each in lineage(path) if (acl := self._acls.get(each, (None, None))[0]) is not None]
+        return self.has("submit") and (not lists or self._listed(lists) or self.administers(path))
+
+    def administers(self, path: str) -> bool:
+        """May kill, move and reprioritise anyone's applications in the queue."""
+        if self.has("operate"):
+            return True
+        return self.has("submit") and self._listed(
+            self._acls.get(each, (None, None))[1] for each in lineage(path)
+        )
+
+    def may_manage(self, application: Application) -> bool:
+        if application.owner_id == self.user.pk and self.has("submit"):
+            return True
+        return self.administers(application.queue.path if application.queue else "root")
+
+    def may_see_secrets(self, application: Application) -> bool:
+        """Its commands, environment and logs."""
+        return application.owner_id == self.user.pk or self.has("operate")
+
+    @cached_property
+    def groups(self) -> list[str]:
+        """In the order of joining."""
+        memberships = User.groups.through.objects.filter(user=self.user).order_by("id")
+        return list(memberships.values_list("group__name", flat=True))
+
+    @property
+    def teams(self) -> list[str]:
+        return [group for group in self.groups if group not in ROLES]
+
+    @cached_property
+    def _acls(self) -> dict[str, tuple[Any, Any]]:
+        return {
+            path: (submit, admin)
+            for path, submit, admin in Queue.objects.values_list("path", "submit_acl", "admin_acl")
+        }
+
+    def _listed(self, acls: Iterable[dict[str, list[str]] | None]) -> bool:
+        return any(
+            {"*", self.user.username} & {*acl.get("users", ())} or {*self.groups} & {*acl.get("groups", ())}
+            for acl in acls
+            if acl
+        )

@@ -1,0 +1,50 @@
+"""Reading many rows, quickly and consistently."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db import connection, transaction
+from django.db.models import QuerySet
+
+T = TypeVar("T")
+
+
+@contextmanager
+def consistent_read() -> Iterator[None]:
+    """Every query inside sees one moment, and no writer is kept waiting."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN DEFERRED")  # atomic() would take the write lock
+            try:
+                yield
+            finally:
+                cursor.execute("ROLLBACK")
+    else:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+
+
+def chunks(values: Iterable[T], size: int = 900) -> Iterator[list[T]]:
+    """For `__in` lookups: some builds of SQLite take only 999 parameters."""
+    iterator = iter(values)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def having(rows: "QuerySet[Any, T]", field: str, values: Iterable[object]) -> Iterator[T]:
+    """The rows whose `field` is among any number of `values`."""
+    for chunk in chunks(dict.fromkeys(values)):
+        yield from rows.filter(**{f"{field}__in": chunk})
+
+
+def raw_rows(rows: "QuerySet[Any, Any]") -> list[tuple[Any, ...]]:
+    """A `values_list` as the driver gives it. Django's conversions cost more than the query on long lists."""
+    with connection.cursor() as cursor:
+        cursor.execute(*rows.query.sql_with_params())
+        found: list[tuple[Any, ...]] = cursor.fetchall()
+    return found

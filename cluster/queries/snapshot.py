@@ -1,0 +1,134 @@
+"""The database as the engine wants it."""
+
+import json
+from dataclasses import fields
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+
+import scheduler
+from cluster.models import Application, Cluster, Container, Hold, Label, Node, Queue, Request
+from cluster.queries.labels import labels_by_node
+from cluster.queries.reading import consistent_read, raw_rows
+
+_QUEUE_FIELDS = [field.name for field in fields(scheduler.Queue) if field.name != "starved_since"]
+_decoded = lru_cache(maxsize=4096)(json.loads)
+"""Most rows repeat a few sizes and empty lists. The engine never changes what it is given."""
+
+
+def read_snapshot() -> tuple[Cluster, scheduler.Snapshot]:
+    """The snapshot, and the cluster row as of the same moment."""
+    with consistent_read():
+        cluster = Cluster.get()
+        applications, requests = _work()
+        return cluster, scheduler.Snapshot(
+            settings=scheduler.Settings(
+                **{f.name: getattr(cluster, f.name) for f in fields(scheduler.Settings)}
+            ),
+            nodes=_nodes(),
+            queues=[
+                scheduler.Queue(starved_since=_seconds(row.pop("starved_since")), **row)
+                for row in Queue.objects.values("starved_since", *_QUEUE_FIELDS)
+            ],
+            applications=applications,
+            requests=requests,
+            containers=_containers(),
+            exclusive_labels=list(Label.objects.filter(exclusive=True).values_list("name", flat=True)),
+            holds=[scheduler.Hold(*row) for row in Hold.objects.values_list(*scheduler.Hold._fields)],
+        )
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None
+
+
+def _text(field: str) -> Cast:
+    return Cast(field, TextField())
+
+
+def _nodes() -> list[scheduler.Node]:
+    labels = labels_by_node()
+    rows = Node.objects.order_by("id").values_list("id", "name", "rack", "state", _text("capacity"))
+    return [
+        scheduler.Node(
+            id=pk, name=name, rack=rack, state=state, capacity=_decoded(capacity), labels=labels[pk]
+        )
+        for pk, name, rack, state, capacity in raw_rows(rows)
+    ]
+
+
+def _work() -> tuple[list[scheduler.Application], list[scheduler.Request]]:
+    """A killed application stays in the snapshot until its last container has stopped."""
+    lingering = Request.objects.filter(live__gt=0, application__finished_at__isnull=False).values(
+        "application"
+    )
+    current = Application.objects.filter(Q(finished_at=None) | Q(id__in=lingering))
+    rows = current.values_list(
+        "id", "name", "queue__path", "owner__username", "priority", _text("tags"), "submitted_at", "state"
+    )
+    applications, unfinished = [], set()
+    for pk, name, queue, owner, priority, tags, submitted_at, state in raw_rows(rows):
+        applications.append(
+            scheduler.Application(
+                id=pk, name=name, queue=queue, owner=owner, priority=priority, tags=_decoded(tags),
+                submitted_at=_seconds(submitted_at) or 0, started=state == Application.State.RUNNING,
+            )
+        )  # fmt: skip
+        if state in (Application.State.PENDING, Application.State.RUNNING):
+            unfinished.add(pk)
+    return applications, _requests(unfinished)
+
+
+def _requests(unfinished: set[int]) -> list[scheduler.Request]:
+    plain = [
+        "id",
+        "application",
+        "name",
+        "label_expression",
+        "relax_locality",
+        "priority",
+        "constraint",
+        "prefer",
+    ]
+    plain += ["gang", "duration"]
+    rows = Request.objects.filter(Q(live__gt=0) | Q(pending__gt=0)).values_list(
+        "count", "finished", "waiting_since", *map(_text, ("resources", "hosts", "racks", "tags")), *plain
+    )
+    requests = []
+    for count, finished, since, size, hosts, racks, tags, *rest in raw_rows(rows):
+        given: dict[str, Any] = dict(zip(plain, rest, strict=True))
+        requests.append(
+            scheduler.Request(
+                wanted=max(count - finished, 0) if given["application"] in unfinished else 0,
+                waiting_since=_seconds(since) or 0,
+                size=_decoded(size),
+                hosts=_decoded(hosts),
+                racks=_decoded(racks),
+                tags=_decoded(tags),
+                **given,
+            )
+        )
+    return requests
+
+
+def _containers() -> list[scheduler.Container]:
+    live = Container.objects.filter(ended_at=None)
+    rows = raw_rows(live.values_list("id", "request", "node", "gpus", "ends_at", "ends_as", "moving"))
+    build = scheduler.Container._make
+    return [
+        build(
+            (
+                pk,
+                request,
+                node,
+                _decoded(f"[{gpus}]") if gpus else (),
+                ends_at and _seconds(ends_at),
+                bool(ends_as),
+                moving,
+            )
+        )
+        for pk, request, node, gpus, ends_at, ends_as, moving in rows
+    ]

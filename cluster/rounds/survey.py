@@ -1,0 +1,23 @@
+"""Asking the engine how things stand, after the placing is done, and storing the answers."""
+
+from datetime import datetime
+
+import scheduler
+from cluster.models import Event
+from cluster.operations.change import changing
+from cluster.operations.summaries import Findings, store_findings
+from cluster.queries.reading import consistent_read
+from cluster.queries.snapshot import read_snapshot
+
+
+def survey(now: datetime) -> None:
+    with consistent_read():
+        seen, snapshot = read_snapshot()
+        last_event = Event.objects.values_list("id", flat=True).last() or 0
+    outlook = scheduler.Outlook(snapshot, now.timestamp())
+    findings = Findings(outlook.pending(), outlook.violations(), outlook.queues(), outlook.node_use())
+    with changing(None, now) as change:
+        cluster = change.cluster
+        if cluster.surveyed_epoch <= seen.epoch:  # another worker may have stored a later one
+            store_findings(change, findings)
+            cluster.surveyed_epoch, cluster.surveyed_event, cluster.surveyed_at = seen.epoch, last_event, now

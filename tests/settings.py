@@ -1,0 +1,15 @@
+"""The product's settings, in a data folder of their own."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["TREADLE_HOME"] = tempfile.mkdtemp(prefix="treadle-test-")
+atexit.register(shutil.rmtree, os.environ["TREADLE_HOME"], ignore_errors=True)
+os.environ["DATABASE_URL"] = os.environ.get("TREADLE_TEST_DATABASE_URL", "")
+os.environ["REDIS_URL"] = ""
+
+from cluster.site.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,107 @@
+"""A cluster in the test database, driven through the real operations and rounds on a simulated clock."""
+
+import textwrap
+from collections import Counter
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from cluster.documents.apply import apply_document
+from cluster.formats import read_bytes
+from cluster.models import Cluster, Container, Request
+from cluster.operations import containers
+from cluster.operations.accounts import create_admin
+from cluster.operations.change import changing
+from cluster.operations.specs import Document, parse
+from cluster.queries.invariants import breaches
+from cluster.queries.report import report
+from cluster.rounds.round import run_round
+from cluster.rounds.survey import survey
+
+
+def document(source):
+    """From YAML text or plain data."""
+    if isinstance(source, str):
+        return read_bytes("test.yaml", textwrap.dedent(source).encode()).document
+    return parse(Document, source)
+
+
+class World:
+    def __init__(self):
+        self.now = timezone.now().replace(microsecond=0)
+        with changing(None, self.now) as change:
+            self.admin = User.objects.filter(username="admin").first() or create_admin(change, "password")
+
+    def change(self, user=None):
+        return changing(user or self.admin, self.now)
+
+    def load(self, source, *, user=None, settle=True):
+        """Returns the audit events."""
+        with self.change(user) as change:
+            apply_document(change, document(source))
+        if settle:
+            self.settle()
+        return change.events
+
+    def submit(self, name, count=1, *, queue=None, user=None, settle=True, resources=None, **request):
+        request |= {"count": count, "resources": resources or {"cpu": 1}}
+        application = {"name": name, "requests": [request]} | ({"queue": queue} if queue else {})
+        return self.load({"applications": [application]}, user=user, settle=settle)
+
+    def finish(self, application, count=None, *, node=None, state="completed", settle=True):
+        live = self.live(application).filter(**{"node__name": node} if node else {})
+        with self.change() as change:
+            containers.finish_containers(change, [container.id for container in live[:count]], state)
+        if settle:
+            self.settle()
+
+    def round(self):
+        """One round, which may add no breach of an invariant."""
+        before = {(breach.code, breach.subject) for breach in breaches() if breach.editable}
+        plan = run_round(self.now)
+        new = [breach for breach in breaches() if (breach.code, breach.subject) not in before]
+        assert not new
+        return plan
+
+    def settle(self):
+        for _ in range(100):
+            self.round()
+            if not Cluster.get().needs_round(self.now):
+                return survey(self.now)
+        raise AssertionError("rounds do not come to rest")
+
+    def wait(self, seconds):
+        """Let time pass, stopping at every timer."""
+        end = self.now + timedelta(seconds=seconds)
+        while self.now < end:
+            self.now = min(end, Cluster.get().wake_at or end)
+            self.settle()
+
+    def live(self, application=None):
+        return containers.live().filter(**{"request__application__name": application} if application else {})
+
+    def where(self, application, request=None):
+        """Live containers by node name."""
+        live = self.live(application).filter(**{"request__name": request} if request else {})
+        return dict(Counter(live.values_list("node__name", flat=True)))
+
+    def running(self, application):
+        return self.live(application).count()
+
+    def ended(self, state):
+        return list(Container.objects.filter(state=state))
+
+    def request(self, application, name="main"):
+        return Request.objects.filter(application__name=application, name=name).last()
+
+    def report(self):
+        return report(self.now)
+
+    def why(self, application):
+        """Its one entry among the pending."""
+        (entry,) = (each for each in self.report()["pending"] if each["application"] == application)
+        return entry
+
+    def queue(self, path):
+        return next(each for each in self.report()["queues"] if each["path"] == path)
