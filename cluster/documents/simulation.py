@@ -65,7 +65,7 @@ def play(readings: Sequence[Reading], start: datetime) -> Iterator[datetime]:
         upcoming = min(
             filter(None, (Cluster.get().wake_at, steps[-1][0] if steps else None, end)), default=None
         )
-        if upcoming is None or now == end:
+        if upcoming is None or (end and now >= end):
             return
         now = upcoming
 

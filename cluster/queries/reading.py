@@ -14,7 +14,7 @@ T = TypeVar("T")
 @contextmanager
 def consistent_read() -> Iterator[None]:
     """Every query inside sees one moment, and no writer is kept waiting."""
-    if connection.in_atomic_block:
+    if connection.in_atomic_block or getattr(connection.connection, "in_transaction", False):
         yield
     elif connection.vendor == "sqlite":
         with connection.cursor() as cursor:
