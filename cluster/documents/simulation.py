@@ -53,7 +53,7 @@ def play(readings: Sequence[Reading], start: datetime) -> Iterator[datetime]:
         apply_readings(change, readings, simulating=True)
     now: datetime = start
     while True:
-        while steps[-1][0] if steps else now >= None:
+        while steps and steps[-1][0] <= now:
             _, place, step = steps.pop()
             if now == start:  # the files come first, even before a step at 0
                 list(rounds_until_settled(now))
@@ -65,7 +65,7 @@ def play(readings: Sequence[Reading], start: datetime) -> Iterator[datetime]:
         upcoming = min(
             filter(None, (Cluster.get().wake_at, steps[-1][0] if steps else None, end)), default=None
         )
-        if upcoming is None or (end and now >= end):
+        if upcoming is None or now == end:
             return
         now = upcoming
 

@@ -6,13 +6,13 @@ from cluster.models import Node
 from cluster.operations import rows
 from cluster.operations.change import Change
 from cluster.operations.fields import one_value_per_key
-from cluster.operations.host_patterns import host_matcher
 from cluster.operations.labels import declare
 from cluster.operations.lookup import nodes_named
 from cluster.operations.specs import LabelRuleSpec
 from cluster.queries.labels import Carrying, labels_by_node
 from cluster.queries.reading import chunks
 from scheduler.errors import InputError, at, shown
+from scheduler.host_patterns import host_matcher
 from scheduler.labels import key_of, label_name
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import django_stubs_ext
 import environ
 
+from cluster.api import settings as api
 from cluster.site import celery as _celery  # noqa: F401  (every process that changes rows must be able to wake a round)
 from cluster.site.home import data_folder, private_file, secret_key
 
@@ -97,14 +98,18 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "libraries": {"treadle": "cluster.dashboard.templatetags"},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
         },
     }
 ]
+
+REST_FRAMEWORK = api.REST_FRAMEWORK
+SPECTACULAR_SETTINGS = api.SPECTACULAR_SETTINGS
 
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "/accounts/login/"

@@ -1,0 +1,161 @@
+"""One filter set per kind of row, so that a page, its bulk actions, its CSV and the API all select alike."""
+
+import json
+from typing import Any
+
+import django_filters as filters
+from django import forms
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from cluster.models import Application, Container, Event, Label, Node, Queue, Request, Violation
+from cluster.queries.labels import checked_expression, nodes_matching
+from scheduler import InputError
+from scheduler.host_patterns import host_matcher
+
+Rows = QuerySet[Any]
+VERDICTS = [(verdict, verdict) for verdict in ("never", "quota", "constraint", "busy", "waiting")]
+
+
+def with_ids(rows: Rows, ids: list[int]) -> Rows:
+    """Any number of ids, as one parameter."""
+    if connection.vendor == "postgresql":
+        return rows.filter(id__in=RawSQL("SELECT unnest(%s::bigint[])", [ids]))
+    return rows.filter(id__in=RawSQL("SELECT value FROM json_each(%s)", [json.dumps(ids)]))
+
+
+def _checked_by(check: Any) -> Any:
+    def validate(text: str) -> None:
+        try:
+            check(text)
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    return [validate]
+
+
+class _IdFilter(filters.NumberFilter):  # type: ignore[misc]
+    field_class = forms.IntegerField
+
+    def __init__(self, field_name: str, **options: Any) -> None:
+        super().__init__(field_name, min_value=0, max_value=2**63 - 1, **options)
+
+
+class _QueueFilter(filters.CharFilter):  # type: ignore[misc]
+    """The queue and everything beneath it."""
+
+    def filter(self, rows: Rows, path: str) -> Rows:
+        if not path:
+            return rows
+        path = path if path.partition(".")[0] == "root" else f"root.{path}"
+        paths = Queue.objects.values_list("id", "path")
+        within = [pk for pk, each in paths if f"{each}.".startswith(f"{path}.")]
+        return rows.filter(**{f"{self.field_name}__in": with_ids(Queue.objects.all(), within)})
+
+
+class _Filters(filters.FilterSet):  # type: ignore[misc]
+    searched: tuple[str, ...] = ("name",)
+    q = filters.CharFilter(method="search", label="Search")
+
+    def search(self, rows: Rows, name: str, text: str) -> Rows:
+        return rows.filter(Q(*((f"{field}__icontains", text) for field in self.searched), _connector=Q.OR))
+
+
+class NodeFilter(_Filters):
+    searched = ("name", "rack")
+    expression = filters.CharFilter(
+        method="matching", label="Expression", validators=_checked_by(checked_expression)
+    )
+    pattern = filters.CharFilter(
+        method="named_like", label="Host pattern", validators=_checked_by(host_matcher)
+    )
+    label = filters.CharFilter("labels__name", label="Label")
+
+    class Meta:
+        model = Node
+        fields = ["name", "rack", "state", "has_agent"]
+
+    def matching(self, rows: Rows, name: str, expression: str) -> Rows:
+        return with_ids(rows, nodes_matching(expression))
+
+    def named_like(self, rows: Rows, name: str, pattern: str) -> Rows:
+        matches = host_matcher(pattern)
+        return with_ids(rows, [pk for pk, node in Node.objects.values_list("id", "name") if matches(node)])
+
+
+class LabelFilter(_Filters):
+    class Meta:
+        model = Label
+        fields = ["name", "exclusive"]
+
+
+class QueueFilter(_Filters):
+    searched = ("path",)
+    under = _QueueFilter("id", label="Under")
+
+    class Meta:
+        model = Queue
+        fields = ["path", "state"]
+
+
+class ApplicationFilter(_Filters):
+    queue = _QueueFilter("queue", label="Queue")
+    owner = filters.CharFilter("owner__username", label="Owner")
+    unfinished = filters.BooleanFilter("finished_at", lookup_expr="isnull", label="Unfinished")
+
+    class Meta:
+        model = Application
+        fields = ["name", "state"]
+
+
+class RequestFilter(_Filters):
+    searched = ("name", "application__name")
+    application = filters.CharFilter("application__name", label="Application")
+    application_id = _IdFilter("application_id", label="Application id")
+    queue = _QueueFilter("application__queue", label="Queue")
+    verdict = filters.ChoiceFilter(choices=VERDICTS, label="Verdict")
+    waiting = filters.BooleanFilter("waiting_since", lookup_expr="isnull", exclude=True, label="Waiting")
+
+    class Meta:
+        model = Request
+        fields = ["name", "cause"]
+
+
+class ContainerFilter(_Filters):
+    searched = ("request__application__name", "node__name")
+    application = filters.CharFilter("request__application__name", label="Application")
+    application_id = _IdFilter("request__application_id", label="Application id")
+    request = filters.CharFilter("request__name", label="Request")
+    request_id = _IdFilter("request_id", label="Request id")
+    queue = _QueueFilter("request__application__queue", label="Queue")
+    node = filters.CharFilter("node__name", label="Node")
+    live = filters.BooleanFilter("ended_at", lookup_expr="isnull", label="Live")
+
+    class Meta:
+        model = Container
+        fields = ["state"]
+
+
+class ViolationFilter(_Filters):
+    searched = ("summary",)
+    code = filters.ChoiceFilter(
+        choices=[(c, c) for c in ("label", "locality", "constraint", "over_capacity")]
+    )
+    node = filters.CharFilter("node__name", label="Node")
+    application = filters.CharFilter("request__application__name", label="Application")
+
+    class Meta:
+        model = Violation
+        fields: list[str] = []
+
+
+class EventFilter(_Filters):
+    searched = ("summary",)
+    after = _IdFilter("id", lookup_expr="gt", label="After event")
+    application_id = _IdFilter("application_id", label="Application id")
+    cause_id = _IdFilter("cause_id", label="Caused by event")
+
+    class Meta:
+        model = Event
+        fields = ["actor", "kind", "name", "action"]

@@ -1,0 +1,1 @@
+"""YARN's ResourceManager API under /ws/v1/cluster."""
