@@ -1,0 +1,120 @@
+import pytest
+
+from cluster.models import Application, Container, Event, Violation
+from cluster.operations.applications import kill_applications
+from cluster.operations.containers import finish_containers, move_containers
+from cluster.operations.nodes import remove_nodes, set_state
+
+
+@pytest.fixture(autouse=True)
+def cluster(world):
+    world.load(
+        "nodes: [{name: n1, resources: {cpu: 4}, labels: [ssd]}, {name: n2, resources: {cpu: 4}, labels: [ssd]}]"
+    )
+
+
+def state_of(name):
+    return Application.objects.get(name=name).state
+
+
+def act(world, operation, *arguments, **options):
+    with world.change() as change:
+        operation(change, *arguments, **options)
+    world.settle()
+
+
+def test_a_duration_gives_room_to_what_waits(world):
+    world.submit("job", 12, duration=60)
+    world.wait(59)
+    assert (world.running("job"), len(world.ended("completed"))) == (8, 0)
+    world.wait(1)
+    assert (world.running("job"), len(world.ended("completed"))) == (4, 8)
+    world.wait(60)
+    assert state_of("job") == "completed"
+
+
+def test_failures_are_retried_only_as_often_as_asked(world):
+    world.submit("flaky", retries=2)
+    for _ in range(3):
+        assert state_of("flaky") == "running"
+        world.finish("flaky", state="failed")
+    assert (state_of("flaky"), len(world.ended("failed"))) == ("failed", 3)
+
+
+def test_finishing_twice_counts_once(world):
+    world.submit("job", 2)
+    first = [world.live()[0].id]
+    act(world, finish_containers, first)
+    act(world, finish_containers, first, "failed")
+    assert (world.request("job").finished, world.running("job"), world.ended("failed")) == (1, 1, [])
+
+
+def test_killing_ends_what_runs_and_what_waits(world):
+    world.submit("job", 20)
+    world.submit("next", 8)
+    act(world, kill_applications, [Application.objects.get(name="job").id])
+    assert (state_of("job"), len(world.ended("killed")), world.running("next")) == ("killed", 8, 8)
+    assert world.report()["pending"] == []
+
+
+def test_the_count_is_the_total_wanted(world):
+    world.submit("job", 6)
+    oldest = [container.id for container in world.live()[:2]]
+    world.submit("job", 2)
+    assert [container.id for container in world.live()] == oldest
+    world.submit("job", 5)
+    assert world.running("job") == 5
+
+
+@pytest.mark.parametrize("leave", [lambda c: remove_nodes(c, ["n1"]), lambda c: set_state(c, ["n1"], "lost")])
+def test_the_containers_of_a_node_that_goes_are_asked_for_again(world, leave):
+    world.submit("job", 3)
+    act(world, leave)
+    assert world.where("job") == {"n2": 3}
+    assert [(c["node"], c["state"]) for c in world.report()["containers"][:3]] == [("n1", "lost")] * 3
+
+
+@pytest.mark.parametrize(("deadline", "after"), [(None, {"n1": 2, "n2": 1}), (100, {"n2": 3})])
+def test_a_draining_node_takes_nothing_new_and_is_emptied_at_its_deadline(world, deadline, after):
+    world.submit("job", 2)
+    act(world, set_state, ["n1"], "draining", deadline=deadline)
+    world.submit("job", 3)
+    world.wait(99)
+    assert world.where("job") == {"n1": 2, "n2": 1}
+    world.wait(1)
+    assert world.where("job") == after
+
+
+def test_pausing_places_nothing_and_says_so(world):
+    world.load("settings: {paused: true}")
+    world.submit("job")
+    assert (world.running("job"), world.why("job")["summary"]) == (0, "Scheduling is paused.")
+    world.load("settings: {paused: false}")
+    assert world.running("job") == 1
+
+
+def test_an_offender_is_stopped_only_once_it_has_a_legal_place(world):
+    world.submit("db", label_expression="ssd")
+    world.submit("filler", 4, hosts=["n2"])
+    world.load("nodes: [{name: n1, labels: []}]")
+    act(world, move_containers, [Violation.objects.get().container_id])
+    world.wait(600)
+    assert world.where("db") == {"n1": 1}
+    world.submit("rival", hosts=["n2"], relax_locality=False, settle=False)
+    world.finish("filler", 1)
+    assert (world.where("db"), world.running("rival")) == ({"n2": 1}, 0)
+    assert not Violation.objects.exists()
+
+
+def test_a_victim_stops_through_its_grace_and_the_record_names_the_taker(world):
+    world.load("settings: {preemption: true}\nqueues: [{path: rich}, {path: poor}]")
+    world.submit("hog", 8, queue="rich")
+    world.submit("late", queue="poor")
+    world.wait(30)
+    victim = Container.objects.get(state="stopping")
+    world.wait(14)
+    assert (world.running("late"), world.why("late")["verdict"]) == (0, "waiting")
+    world.wait(1)
+    assert (world.running("late"), world.request("hog").pending) == (1, 1)
+    assert victim.preempted_for == world.request("late")
+    assert "Preempted for late/main: root.rich stood at 114%" in Event.objects.get(action="preempted").summary

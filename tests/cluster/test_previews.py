@@ -1,0 +1,87 @@
+from functools import partial
+
+import pytest
+
+from cluster.documents.apply import apply_document
+from cluster.documents.export import export
+from cluster.documents.fixes import suggestions
+from cluster.documents.preview import ClusterChanged, apply_as_previewed, preview, promise
+from cluster.models import Cluster, Event
+from cluster.operations.nodes import set_state
+from tests.world import document
+
+
+@pytest.fixture(autouse=True)
+def cluster(world):
+    world.load("""
+        nodes: [{name: n1, resources: {cpu: 4}, labels: [ssd]}]
+        queues: [{path: a}, {path: b}]
+    """)
+    world.submit("first", 4, queue="a", label_expression="ssd", duration=5)
+    world.submit("second", 4, queue="b")
+
+
+def applying(text):
+    return partial(apply_document, document=document(text))
+
+
+def test_a_preview_runs_out_waits_but_not_durations_and_leaves_no_trace(world):
+    before = export(), Event.objects.count(), Cluster.objects.values().get()
+    shown = preview(world.admin, applying("settings: {preemption: true}"), world.now)
+    assert [change["summary"] for change in shown.changes] == [
+        "Changed settings cluster: preemption from false to true"
+    ]
+    assert [(c["application"], c["state"]) for c in shown.stopped] == [("first", "preempted")] * 2
+    assert [container["application"] for container in shown.started] == ["second"] * 2
+    assert (export(), Event.objects.count(), Cluster.objects.values().get()) == before
+
+
+def test_a_preview_shows_violations_coming_and_going(world):
+    strip = "nodes: [{name: n1, labels: []}]"
+    assert len(preview(world.admin, applying(strip), world.now).violations_appearing) == 4
+    world.load(strip)
+    mended = preview(world.admin, applying("nodes: [{name: n1, labels: [ssd]}]"), world.now)
+    assert (len(mended.violations_clearing), mended.violations_appearing) == (4, [])
+
+
+def test_applying_does_what_was_previewed_despite_changes_that_do_not_matter(world):
+    drain = partial(set_state, names=["n1"], state="draining", deadline=60)
+    promised = promise(preview(world.admin, drain))
+    world.submit("bystander")
+    apply_as_previewed(world.admin, drain, promised)
+    assert export()["nodes"][0]["state"] == "draining"
+
+
+@pytest.mark.parametrize(
+    "meanwhile", ["nodes: [{name: n1, labels: [ssd, new]}]", "nodes: [{name: n1, resources: {cpu: 9}}]"]
+)
+def test_applying_is_refused_if_the_edit_or_its_harm_has_changed(world, meanwhile):
+    world.submit("third", queue="a", label_expression="ssd")
+    strip = applying("nodes: [{name: n1, labels: []}]")
+    promised = promise(preview(world.admin, strip))
+    world.load(meanwhile)
+    with pytest.raises(ClusterChanged):
+        apply_as_previewed(world.admin, strip, promised)
+    assert "ssd" in export()["nodes"][0]["labels"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "request_", "description"),
+    [
+        ("queues: [{path: q, max: {cpu: 1}}]", {}, "Raise the max of root.q to 2 cpu"),
+        ("nodes: [{name: n2, state: cordoned}]", {}, "Uncordon n2"),
+        ("labels: [{name: gpu}]", {"label_expression": "gpu"}, "Drop gpu from its label expression"),
+        ("settings: {paused: true}", {}, "Resume scheduling"),
+        ("settings: {}", {"resources": {"cpu": 9}}, "Ask for at most 4 cpu"),
+    ],
+)
+def test_a_suggested_fix_is_a_document_that_starts_what_it_promises(world, setting, request_, description):
+    world.load("nodes: [{name: n2, resources: {cpu: 8}}]\nqueues: [{path: q}]")
+    world.load(setting)
+    world.submit("stuck", 2, queue="q", **request_)
+    (fix,) = (
+        each for each in suggestions(world.request("stuck"), world.now) if each.description == description
+    )
+    running = world.running("stuck")
+    world.load(fix.document)
+    assert world.running("stuck") - running == fix.starts > 0
