@@ -35,6 +35,14 @@ class Cluster(models.Model):
         null=True, blank=True, help_text="When the next wait or duration runs out."
     )
     chores_at = models.DateTimeField(null=True, blank=True, help_text="When to sample and prune next.")
+    watch_at = models.DateTimeField(null=True, blank=True, help_text="When to look for silent agents next.")
+    listening_since = models.DateTimeField(
+        null=True, blank=True, help_text="Silence before this may have been the server's fault."
+    )
+    agents = models.IntegerField(default=0, help_text="Those whose node is not lost, as of the last look.")
+    agents_in_doubt = models.IntegerField(
+        default=0, help_text="Silent, but too many to be called lost without an operator's word."
+    )
     last_round_at = models.DateTimeField(null=True, blank=True)
     last_round_seconds = models.FloatField(default=0)
     last_edit = models.BigIntegerField(default=0, help_text="The latest event that no round has yet seen.")
@@ -68,6 +76,9 @@ class Cluster(models.Model):
     @property
     def needs_survey(self) -> bool:
         return self.surveyed_epoch != self.epoch
+
+    def needs_watch(self, now: datetime) -> bool:
+        return self.watch_at is not None and self.watch_at <= now
 
     def needs_chores(self, now: datetime) -> bool:
         return self.chores_at is None or self.chores_at <= now

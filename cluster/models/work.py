@@ -97,11 +97,14 @@ class Container(models.Model):
 
     id = models.BigIntegerField(primary_key=True)
     request = models.ForeignKey(Request, models.CASCADE, related_name="containers")
-    node = models.ForeignKey(Node, models.SET_NULL, null=True, related_name="containers")
+    node = models.ForeignKey(Node, models.SET_NULL, null=True, related_name="containers", db_index=False)
     removed_node = models.CharField(
         max_length=255, blank=True, db_default="", help_text="Once the node is gone."
     )
     state = models.CharField(max_length=16, choices=State)
+    index = models.IntegerField(
+        null=True, blank=True, help_text="Which of its request's copies it is, if an agent may run it."
+    )
     gpus = models.TextField(blank=True, help_text="Device numbers, joined by commas.")
     locality = models.CharField(max_length=16, default="anywhere")
     started_at = models.DateTimeField()
@@ -120,6 +123,7 @@ class Container(models.Model):
     class Meta:
         ordering = ["id"]
         indexes = [
+            models.Index(fields=["node", "ended_at"], name="by_node"),
             models.Index(fields=["ends_at"], condition=Q(ends_at__isnull=False), name="timed"),
             models.Index(
                 fields=["preempted_for"], condition=Q(preempted_for__isnull=False), name="preempted"
