@@ -23,7 +23,7 @@ class AppState:
     label_accounts: list[Account]
     used: list[int]
     live: int = 0
-    """Its containers, and one more if it started before this round."""
+    """Its containers and claims, and one more if it started before this round."""
 
 
 @dataclass(slots=True, eq=False)

@@ -17,6 +17,7 @@ from scheduler.nodesets import Floats, Integers, NodeSet
 
 _STREAMS_PER_LEAF = 8
 _MOST_POOLS = 128
+_MOST_COMBINED = 4
 
 
 @dataclass(slots=True)
@@ -49,17 +50,23 @@ def _demanded(state: State, ask: Ask) -> int:
     return live + pending if pending and startable and not held_back else live
 
 
+def _user_caps(ask: Ask) -> Iterator[tuple[Account, int, int]]:
+    """Each `user_max` on the request, with the column and what one container takes of it."""
+    for account in ask.app.capped:
+        if account.user is not None:
+            yield from ((account, c, amount) for c, amount in ask.size.amounts if c in account.max)
+
+
 def _streams(state: State) -> list[_Stream]:
     counts = {ask: count for ask in state.asks.values() if (count := _demanded(state, ask))}
     by_user: defaultdict[tuple[Account, int], float] = defaultdict(float)
     for ask, count in counts.items():
-        for account in ask.app.capped:
-            for column, amount in ask.size.amounts if account.user else ():
-                by_user[account, column] += amount * count
+        for account, column, amount in _user_caps(ask):
+            by_user[account, column] += amount * count
     by_leaf: defaultdict[QueueState, dict[tuple[NodeSet, tuple[int, ...]], list[float]]] = defaultdict(dict)
     for ask, count in counts.items():
         columns = tuple(column for column, _ in ask.size.amounts)
-        caps = (a.max[c] / by_user[a, c] for a in ask.app.capped if a.user for c in columns if c in a.max)
+        caps = (account.max[column] / by_user[account, column] for account, column, _ in _user_caps(ask))
         scale = count * min([1, *caps])
         nodes = ask.shape.eligible & state.topology.present or state.topology.present
         demand = by_leaf[ask.app.queue].setdefault((nodes, columns), [0.0] * len(state.ledger.kinds))
@@ -129,16 +136,31 @@ class _Model:
             yield from ((streams, column, cap) for column, cap in enumerate(self.state.ledger.total(pool)))
         for queue, streams in self.under.items():
             yield from ((streams, column, cap) for column, cap in queue.account.max.items())
+        quotas: defaultdict[tuple[NodeSet, int], list[tuple[Integers, int]]] = defaultdict(list)
+        for queue, streams in self.under.items():
             for account in queue.label_accounts:
-                yield from self._label_limits(streams, account)
+                for column, cap in account.max.items():
+                    if self.demand[streams, column].sum() > cap:
+                        quotas[account.nodes, column].append((streams, cap))
+        for (labelled, column), capped in quotas.items():
+            yield from self._label_limits(labelled, column, capped)
 
-    def _label_limits(self, streams: Integers, account: Account) -> Iterator[tuple[Integers, int, int]]:
-        """Work can have the label's max, plus whatever its nodes offer outside the label."""
-        sets = {self.streams[stream].nodes for stream in streams.tolist()}
-        for pool in {*sets, union(sets), account.nodes} if account.max else ():
-            outside = self.state.ledger.total(pool & ~account.nodes)
-            confined = self._confined(streams, pool)
-            yield from ((confined, column, cap + outside[column]) for column, cap in account.max.items())
+    def _label_limits(
+        self, labelled: NodeSet, column: int, capped: list[tuple[Integers, int]]
+    ) -> Iterator[tuple[Integers, int, int]]:
+        """Capped queues can have their maxima on the label, and share the other nodes with work that has no more."""
+        everyone = np.arange(len(self.streams))
+        unlabelled = self._confined(everyone, ~labelled)
+        sizes = range(1, len(capped) + 1) if len(capped) <= _MOST_COMBINED else (1, len(capped))
+        groups = [
+            (np.union1d(unlabelled, np.concatenate([s for s, _ in group])), sum(cap for _, cap in group))
+            for size in sizes
+            for group in combinations(capped, size)
+        ]
+        for outside in _pools(list(dict.fromkeys(nodes & ~labelled for nodes in self.sets))):
+            inside = np.isin(everyone, self._confined(everyone, outside | labelled))
+            room = self.state.ledger.total(outside)[column]
+            yield from ((streams[inside[streams]], column, caps + room) for streams, caps in groups)
 
     def _confined(self, streams: Integers, pool: NodeSet) -> Integers:
         outside = ~pool

@@ -50,6 +50,10 @@ def _largest(groups: Integers, values: Floats, where: Mask, count: int) -> Float
     return result
 
 
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0)
+
+
 def _soonest(distance: Floats, speed: Floats, where: Mask) -> float:
     where = where & (speed > 0) & (distance > 0)
     return float(np.min(distance[where] / speed[where], initial=np.inf))
@@ -69,18 +73,22 @@ class _Moment:
         tier = np.where(self.needy, BELOW_MIN, problem.tier).astype(float)
         first_tier = -_largest(problem.parent, -tier, self.live, self.queues + 1)
         self.contending = self.live & (tier == first_tier[problem.parent])
+        self.shares = ~problem.gauge_is_min
         for ancestor in problem.ancestors:
-            self.rate *= np.append(self._pace(), 1)[ancestor]
+            growth = problem.gauges(self.rate)
+            # A parent is measured on what its children would take next, whether or not it is then served.
+            parents = np.zeros(self.queues + 1, np.bool_)
+            parents[ancestor] = True
+            self.shares &= ~(parents[:-1] & ~problem.is_leaf)[problem.gauge_queue] | (growth > 0)
+            self.rate *= np.append(self._pace(growth), 1)[ancestor]
 
-    def _pace(self) -> Floats:
+    def _pace(self, growth: Floats) -> Floats:
         """A factor for each queue's streams that makes the lowest siblings rise together, and stops the rest."""
         problem, queue = self.problem, self.problem.gauge_queue
-        growth = problem.gauges(self.rate)
-        shares = ~problem.gauge_is_min & (problem.is_leaf[queue] | (growth > 0))
-        self.counted = np.where(self.needy[queue], self.unmet, shares)
+        self.counted = np.where(self.needy[queue], self.unmet, self.shares)
         highest = _largest(queue, self.value, self.counted, self.queues)
         lowest = -_largest(queue, -self.value, self.counted, self.queues)
-        self.level = np.nan_to_num(np.where(self.needy, lowest, highest), posinf=0, neginf=0)
+        self.level = _finite(np.where(self.needy, lowest, highest))
         self.leading = self.counted & (abs(self.value - self.level[queue]) <= self.level[queue] * _CLOSE)
         self.front = -_largest(problem.parent, -self.level, self.contending, self.queues + 1)[problem.parent]
         self.served = self.contending & (self.level <= self.front * (1 + 10 * _CLOSE))
@@ -92,7 +100,7 @@ class _Moment:
         queue = self.problem.gauge_queue
         fastest = _largest(queue, growth, self.leading, self.queues)
         slowest = -_largest(queue, -growth, self.leading, self.queues)
-        return np.nan_to_num(np.where(self.needy, slowest, fastest), posinf=0, neginf=0)
+        return _finite(np.where(self.needy, slowest, fastest))
 
     def until_the_order_changes(self) -> float:
         problem, queue = self.problem, self.problem.gauge_queue

@@ -124,8 +124,10 @@ class Holds:
 
     def _withhold(self, held: Held, times: int) -> None:
         self.ledger.withhold(held.room, times)
-        for tally in held.ask.fed if held.claim else ():
-            tally.claim(held.room.node, held.copies * times)
+        if held.claim:  # room is no use if a tag maximum or a limit on applications is reached meanwhile
+            self.state.count_live(held.ask.app, times)
+            for tally in held.ask.fed:
+                tally.claim(held.room.node, held.copies * times)
 
     def _may_hold(self, nodes: NodeSet) -> bool:
         """Requests that could use the same nodes hold a tenth of them at most, and all together half the cluster."""
@@ -168,17 +170,21 @@ class Holds:
         eventually = room_by_domain(ask, self.ledger.slots(ask.size, nodes, empty=True), scope)
         if (eventually >= count).any():
             now = room_by_domain(ask, self.ledger.slots(ask.size, nodes), scope)
+            now = 2 * now + (scope.sum(self._was_held(ask)) > 0)  # on a tie, stay
             return scope.nodes(int(np.where(eventually >= count, now, -1).argmax()))
         least = bound.source.least
         return scope.nodes_of(np.flatnonzero(eventually >= least).tolist()) if least > 1 else 0
 
+    def _was_held(self, ask: Ask) -> Integers:
+        return np.bincount(np.array(self._before[ask], np.int64), minlength=self.ledger.count)
+
     def _nearest_to_free(self, ask: Ask, slots: Integers) -> list[int]:
         nodes = np.flatnonzero(slots)
         free = self.ledger.matrix()
-        missing = sum(
-            np.maximum(1 - free[c, nodes] / (amount * slots[nodes]), 0) for c, amount in ask.size.needs
-        )
-        order: list[int] = nodes[np.argsort(missing, kind="stable")].tolist()
+        missing = np.zeros(len(nodes))
+        for column, amount in ask.size.needs:
+            missing += np.maximum(1 - free[column, nodes] / (amount * slots[nodes]), 0)
+        order: list[int] = nodes[np.lexsort((-self._was_held(ask)[nodes], missing))].tolist()
         # Declared durations beat guessing. The last round's nodes are timed too: backfill makes them look full.
         timed = {*order[:_NODES_TIMED], *(node for node in self._before[ask] if slots[node])}
         ready_at = {node: self._ready_at(node, ask.size, int(slots[node])) for node in timed}

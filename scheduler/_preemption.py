@@ -183,9 +183,11 @@ class Preemption:
             return False
         guarded = [queue for queue in leaf.lineage if queue not in taker.app.queue.lineage]
         floors = [(a, c, a.used[c]) for q in guarded for a in (q.account, *q.label_accounts) for c in a.min]
+        allowed = taker.allowed(founding=True)
         self._victims.evict(victim)
         keeps_its_min = all(account.used[c] >= min(before, account.min[c]) for account, c, before in floors)
-        if keeps_its_min and self.standing(leaf) > bar:
+        was_its_target = allowed & ~taker.allowed(founding=True)
+        if keeps_its_min and not was_its_target and self.standing(leaf) > bar:
             return True
         self._victims.restore(victim)
         return False

@@ -21,7 +21,7 @@ class Account:
     __slots__ = ("label", "max", "min", "nodes", "path", "total", "used", "user")
 
     def __init__(
-        self, path: str, total: Sequence[int], nodes: NodeSet, label: str = "", user: str = ""
+        self, path: str, total: Sequence[int], nodes: NodeSet, label: str = "", user: str | None = None
     ) -> None:
         self.path, self.label, self.user = path, label, user
         self.nodes = nodes
@@ -83,7 +83,7 @@ class QueueState:
         capped = next((each.path for each in configs if each.max_container), None)
         self.profile = (text, self.label_policy, accessible, capped)
         """Queues that agree on this agree on where any request may run."""
-        self._user_accounts: dict[str, Account] = {}
+        self.user_accounts: dict[str, Account] = {}
 
     def open_accounts(self, topology: Topology) -> None:
         """Children first: a parent reaches whatever they do."""
@@ -135,11 +135,11 @@ class QueueState:
         return [total * (self.config.weight or 1) or math.inf for total in self.account.total]
 
     def _user_account(self, user: str) -> Account:
-        if user not in self._user_accounts:
+        if user not in self.user_accounts:
             whole = [self.account.max.get(column, total) for column, total in enumerate(self.account.total)]
-            account = self._user_accounts[user] = Account(self.path, whole, self.account.nodes, user=user)
+            account = self.user_accounts[user] = Account(self.path, whole, self.account.nodes, user=user)
             account.max = self._columns(self.config.user_max, whole)
-        return self._user_accounts[user]
+        return self.user_accounts[user]
 
     def _own_reach(self, topology: Topology) -> NodeSet:
         reach = topology.present & ~union(topology.inaccessible(self.accessible).values())

@@ -61,6 +61,10 @@ class State:
         for tally in ask.fed:
             tally.add(node, times)
         ask.pending -= times
+        self.count_live(app, times)
+
+    def count_live(self, app: AppState, times: int) -> None:
+        """`times` is 1 or -1."""
         app.live += times
         if app.live == (times > 0):  # its first container came, or its last went
             self._count_running(app, times)

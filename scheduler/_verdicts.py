@@ -27,8 +27,8 @@ class Explanation:
 
 
 def whose(account: Account) -> str:
-    if account.user:
-        return f"{account.user}'s part of {account.path}"
+    if account.user is not None:
+        return f"{account.user or 'one user'}'s part of {account.path}"
     return f"{account.path} on {account.label}" if account.label else account.path
 
 

@@ -152,7 +152,9 @@ class _Parser:
             return True
         whole = re.fullmatch("-?[0-9]+", self.peek(2))
         ruled = self.peek(4).upper() in ("IN", "NOTIN", "CARDINALITY") or self.peek(5) in ("(", "=", "!=")
-        return bool(whole) if self.peek(3) != "," else ruled or (bool(whole) and self.peek(4).isalpha())
+        return (
+            bool(whole) if self.peek(3) != "," else ruled or (bool(whole) and not self.peek(4)[:1].isdigit())
+        )
 
     def group(self) -> Group:
         tag, column = self.word("a tag")

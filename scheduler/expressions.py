@@ -121,6 +121,13 @@ def check_size(text: str) -> None:
             raise InputError(f"nested deeper than the limit of {MAX_RULE_DEPTH}", column=match.end())
 
 
+def _wanted(terminals: set[str]) -> str:
+    if "WORD" in terminals:
+        return "a name"
+    only = {"LPAR": "'('", "IN": "'in'"}.get(min(terminals)) if len(terminals) == 1 else None
+    return only or "an operator or a closing parenthesis"
+
+
 @lru_cache(maxsize=16384)
 def parse_expression(text: str) -> Expression | None:
     """None, for blank text, means no restriction."""
@@ -134,7 +141,7 @@ def parse_expression(text: str) -> Expression | None:
         cause = f"unexpected {shown(error.char)}{hint.get(error.char, '')}"
         raise InputError(cause, column=(error.pos_in_stream or 0) + 1) from None
     except UnexpectedToken as error:
-        wanted = "a name" if "WORD" in error.expected else "an operator or a closing parenthesis"
+        wanted = _wanted(error.expected)
         if error.token.type == "$END":
             raise InputError(
                 f"the expression ends where {wanted} is expected", column=len(text) + 1

@@ -130,7 +130,10 @@ class _Candidates:
             )
             who = f"{owner} run" if per_user else "there be"
             yield Fix(
-                f"Let {who} {limit:,} applications at once in {queue.path}", "queues", [queue.path], changes
+                f"Let {who} {limit:,} application{'s' * (limit != 1)} at once in {queue.path}",
+                "queues",
+                [queue.path],
+                changes,
             )
 
     def _with_max(self, account: Account, raised: dict[str, int]) -> dict[str, Any]:
@@ -139,7 +142,7 @@ class _Candidates:
             quotas = config.label_quotas[account.label]
             quotas = {**quotas, "max": {**quotas["max"], **raised}}
             return {"label_quotas": {**config.label_quotas, account.label: quotas}}
-        field = "user_max" if account.user else "max"
+        field = "user_max" if account.user is not None else "max"
         return {field: {**getattr(config, field), **raised}}
 
     def _labels(self) -> Iterator[Fix]:

@@ -31,6 +31,13 @@ def _orphans(snapshot: Snapshot) -> Iterator[Breach]:
     for container in snapshot.containers:
         if container.request not in requests or container.node not in nodes:
             yield Breach("orphan", f"container {container.id}", "its request or node is gone")
+    applications, paths = {a.id for a in snapshot.applications}, {"root", *(q.path for q in snapshot.queues)}
+    for request in snapshot.requests:
+        if request.application not in applications:
+            yield Breach("orphan", f"request {request.id}", "its application is gone")
+    for application in snapshot.applications:
+        if application.queue not in paths:
+            yield Breach("orphan", f"application {application.id}", "its queue is gone")
 
 
 def _requests(snapshot: Snapshot) -> Iterator[Breach]:
@@ -66,27 +73,30 @@ def _nodes(snapshot: Snapshot) -> Iterator[Breach]:
 
 
 def _queues(snapshot: Snapshot) -> Iterator[Breach]:
-    leaves = {application.id: application.queue.split(".") for application in snapshot.applications}
+    applications = {application.id: application for application in snapshot.applications}
     requests = {request.id: request for request in snapshot.requests}
     labels = {
         node.id: {*node.labels, *(label.split("=")[0] for label in node.labels)} for node in snapshot.nodes
     }
     quotas = {queue.path: queue.label_quotas for queue in snapshot.queues}
-    used: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    used: defaultdict[tuple[str, str, str | None], Counter[str]] = defaultdict(Counter)
     for container in snapshot.containers:
         request = requests[container.request]
-        parts = leaves[request.application]
-        for path in (".".join(parts[: depth + 1]) for depth in range(len(parts))):
+        application = applications[request.application]
+        path = application.queue
+        while path:
+            used[path, "", application.owner].update(request.size)
             for label in ("", *labels[container.node].intersection(quotas.get(path, ()))):
-                used[path, label].update(request.size)
+                used[path, label, None].update(request.size)
+            path = path.rpartition(".")[0]
     state = State(snapshot, 0)
-    for path, queue in state.queues.items():
-        for account in (queue.account, *queue.label_accounts):
-            yield from _account(account, state.ledger.kinds, used[path, account.label])
+    for queue in state.queues.values():
+        for account in (queue.account, *queue.label_accounts, *queue.user_accounts.values()):
+            yield from _account(account, state.ledger.kinds, used[queue.path, account.label, account.user])
 
 
 def _account(account: Account, kinds: list[str], recounted: Counter[str]) -> Iterator[Breach]:
-    subject = f"{account.path} {account.label}".strip()
+    subject = f"{account.path} {account.label or account.user or ''}".strip()
     counted = {kind: amount for kind, amount in zip(kinds, account.used, strict=True) if amount}
     if counted != +recounted:
         yield Breach("totals_disagree", subject, f"counted {counted}, recounted {dict(recounted)}")

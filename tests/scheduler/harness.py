@@ -23,6 +23,7 @@ from scheduler import (
     schedule,
 )
 from scheduler.resources import numbers
+from tests.scheduler.oracle import Oracle
 
 MOST_ROUNDS = 300
 _QUOTAS = ("min", "max", "max_container", "user_max")
@@ -34,6 +35,8 @@ class Cluster:
     def __init__(self, *, grace: float = 15, exclusive: tuple[str, ...] = (), **settings: Any) -> None:
         self.settings, self.grace, self.exclusive = Settings(**settings), grace, exclusive
         self.now = 0.0
+        self.checked = False
+        """Whether every placement is also put to the brute-force oracle."""
         self.nodes: dict[int, Node] = {}
         self.queues = {"root": Queue(path="root")}
         self.applications: dict[int, Application] = {}
@@ -42,6 +45,16 @@ class Cluster:
         self.holds: list[Hold] = []
         self.stopped: list[tuple[Container, Stop]] = []
         self._next_container = 1
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, now: float) -> "Cluster":
+        cluster = cls(exclusive=tuple(snapshot.exclusive_labels))
+        cluster.settings, cluster.now, cluster.checked = snapshot.settings, now, True
+        cluster.queues, cluster.holds = {each.path: each for each in snapshot.queues}, list(snapshot.holds)
+        for section in ("nodes", "applications", "requests", "containers"):
+            setattr(cluster, section, {each.id: each for each in getattr(snapshot, section)})
+        cluster._next_container = max(cluster.containers, default=0) + 1
+        return cluster
 
     def node(self, name: str, *labels: str, rack: str = "/r1", state: str = "active", **capacity: Any) -> int:
         """Add a node, or replace the one with this name."""
@@ -127,8 +140,9 @@ class Cluster:
     def round(self, **options: Any) -> Plan:
         before = self.snapshot()
         plan = schedule(before, self.now, **options)
-        for placement in plan.placements:
-            self._start(placement.request, placement.node, placement.devices)
+        started = [self._start(request, node, devices) for request, node, devices, _ in plan.placements]
+        if self.checked and started:
+            assert Oracle(before, self.now).fault(started) is None
         for stop in plan.stops:
             container = self.containers[stop.container]
             assert not container.stopping, "stopped twice"
@@ -141,12 +155,17 @@ class Cluster:
             assert set(found) <= set(breaches(before)), found
         return plan
 
+    def advance(self, seconds: float) -> None:
+        """Let time pass with no round."""
+        self.now += seconds
+        for container in list(self.containers.values()):
+            if container.ends_at is not None and container.ends_at <= self.now:
+                self.end(container.id)
+
     def run(self, until: float | None = None) -> None:
         """Rounds, skipping idle time, up to `until` or until nothing more can change."""
         for _ in range(MOST_ROUNDS):
-            for container in list(self.containers.values()):
-                if container.ends_at is not None and container.ends_at <= self.now:
-                    self.end(container.id)
+            self.advance(0)
             plan = self.round()
             if plan.placements or plan.stops or plan.cut_short:
                 continue
@@ -189,10 +208,11 @@ class Cluster:
             for share in self.outlook().queues()[1:]
         }
 
-    def _start(self, request: int, node: int, devices: Any) -> None:
+    def _start(self, request: int, node: int, devices: Any) -> Container:
         key, asked = self._next_container, self.requests[request]
         self._next_container += 1
         ends_at = None if asked.duration is None else self.now + asked.duration
         self.containers[key] = Container(key, request, node, devices, ends_at)
         if not (app := self.applications[asked.application]).started:
             self.applications[app.id] = replace(app, started=True)
+        return self.containers[key]
