@@ -9,6 +9,7 @@ from cluster.formats.draft import Draft
 from cluster.formats.syntax.json_values import parse_json
 from cluster.formats.syntax.records import Record
 from cluster.formats.syntax.tables import Table, find_csv_table
+from cluster.formats.syntax.text import decode
 from cluster.formats.syntax.xml_elements import Element, parse_xml
 from cluster.formats.syntax.yaml_values import parse_yaml
 from cluster.formats.yarn import (
@@ -58,7 +59,7 @@ def read(data: bytes, draft: Draft) -> str:
         from cluster.formats.syntax.workbooks import read_workbook  # openpyxl is slow to import
 
         return _read_table(read_workbook(data, _is_header), draft)
-    text = _decode(data)
+    text = decode(data)
     if not (first := _FIRST_LINE.search(text)):
         raise InputError("the file is empty")
     if first[1].startswith("<"):
@@ -71,17 +72,6 @@ def read(data: bytes, draft: Draft) -> str:
         if not _YAML_LINE.match(first[1]):
             return _read_lines(text, draft)
     return _read_values([(1, parse_yaml(text))], draft)
-
-
-def _decode(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError("not UTF-8 text; save it as UTF-8, or a workbook as .xlsx", f"line {line}") from None
-    if "\0" in text:
-        raise InputError("not UTF-8 text: it has NUL bytes, as UTF-16 and binary files do")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_header(columns: list[str]) -> bool:

@@ -1,0 +1,63 @@
+"""Bodies that are not entries of the cluster document."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from cluster.models import Node
+from cluster.operations import fields as f
+from cluster.operations.specs import Spec
+from cluster.queries.filters import NodeFilter
+from scheduler import InputError
+
+
+class NodeSelection(Spec):
+    """Nodes by `names`; or those that meet all that is given of `expression`, `pattern` and `rack`."""
+
+    names: list[f.Name] | None = None
+    expression: f.Text = ""
+    pattern: f.Text = ""
+    rack: f.Text = ""
+
+    @model_validator(mode="after")
+    def _refuse_doubt(self) -> Self:
+        if (self.names is not None) == any(text.strip() for text in self._criteria().values()):
+            raise InputError("give either names, or any of expression, pattern and rack")
+        return self
+
+    def _criteria(self) -> dict[str, str]:
+        return {"expression": self.expression, "pattern": self.pattern, "rack": self.rack}
+
+    def selected(self) -> list[str]:
+        if self.names is not None:
+            return self.names
+        chosen = NodeFilter(self._criteria(), Node.objects.all())
+        for key, faults in chosen.errors.items():
+            raise InputError(faults[0], key)
+        return list(chosen.qs.values_list("name", flat=True))
+
+
+class Relabel(NodeSelection):
+    """`replace` comes first, then `remove`, then `add`."""
+
+    add: f.NodeLabels = []
+    remove: list[f.LabelName] = []
+    replace: f.NodeLabels | None = None
+
+
+class Drain(NodeSelection):
+    """After `deadline` seconds, what still runs on the nodes is stopped and asked for again."""
+
+    deadline: f.Seconds | None = None
+
+
+class Move(Spec):
+    queue: f.QueuePath
+
+
+class Priority(Spec):
+    priority: f.Integer
+
+
+class Finish(Spec):
+    state: Literal["completed", "failed", "killed", "preempted", "lost"] = "completed"

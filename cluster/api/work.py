@@ -1,0 +1,188 @@
+"""Applications, their requests and their containers."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from django.utils import timezone
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request as HttpRequest
+from rest_framework.response import Response
+
+from cluster.api import bodies, shapes
+from cluster.api.base import Rows, attributes
+from cluster.documents.fixes import explain, suggestions
+from cluster.models import Application, Container, Request
+from cluster.operations import applications, containers, specs
+from cluster.operations.change import Change
+from cluster.operations.single_submission import submit
+from cluster.queries import filters
+from cluster.queries.access import Access
+from cluster.queries.entries import Entry, application_entry, request_entry
+from scheduler import InputError
+from scheduler.resources import numbers
+
+_KEY_HEADER = "Idempotency-Key"
+_PROGRESS = ("live", "pending", "finished", "failures", "waiting_since", "verdict", "summary")
+
+
+class _WithRequests(Rows):
+    @cached_property
+    def access(self) -> Access:
+        return Access(self.user)
+
+    def request_entry(self, row: Request) -> Entry:
+        entry = attributes(row, "id", "application_id") | {"application": row.application.name}
+        entry |= request_entry(row) | attributes(row, *_PROGRESS)
+        if not self.access.may_see_secrets(row.application):
+            del entry["command"], entry["env"]
+        return entry
+
+
+class Applications(_WithRequests):
+    """Applications, each with its requests."""
+
+    noun, spec, shape = "application", specs.ApplicationSpec, shapes.Application
+    queryset = Application.objects.select_related("owner", "queue")
+    filterset_class = filters.ApplicationFilter
+
+    def entries(self, rows: list[Application]) -> list[Entry]:
+        by_id, requests = {row.id: row for row in rows}, defaultdict(list)
+        for each in Request.objects.filter(application__in=filters.with_ids(self.queryset, [*by_id])):
+            each.application = by_id[each.application_id]
+            requests[each.application_id].append(self.request_entry(each))
+        return [
+            application_entry(row)
+            | attributes(row, "state", "submitted_at", "started_at", "finished_at")
+            | {"requests": requests[row.id]}
+            for row in rows
+        ]
+
+    @extend_schema(
+        parameters=[OpenApiParameter(_KEY_HEADER, str, "header", description="As idempotency_key.")]
+    )
+    def create(self, request: HttpRequest) -> Response:
+        """Submit (201). A repeated key gives the first submission (200), as does an unfinished one's name."""
+        entry, submitted = self.entry, []
+        if (key := request.headers.get(_KEY_HEADER)) is not None:
+            if entry.get("idempotency_key") not in (None, key):
+                raise InputError(f"it differs from the {_KEY_HEADER} header", "idempotency_key")
+            entry["idempotency_key"] = key
+        spec = specs.parse(specs.ApplicationSpec, entry)
+        with self.single_entry():
+            return self.perform(
+                lambda change: submitted.append(submit(change, spec)),
+                lambda change: self.show(submitted[0].id, self.status_after(change)),
+            )
+
+    def partial_update(self, request: HttpRequest, id: str) -> Response:
+        """Change the keys given. Requests are matched by name, and those not mentioned stay."""
+        entry = self.entry
+        with self.single_entry():
+            return self.act(lambda change, row: applications.edit_application(change, row.id, entry))
+
+    @extend_schema(responses=shapes.Application)
+    def destroy(self, request: HttpRequest, id: str) -> Response:
+        """Kill it. Its record stays."""
+        return self.kill(request, id)
+
+    @action(["post"], detail=True)
+    def kill(self, request: HttpRequest, id: str) -> Response:
+        """Killing one that has finished changes nothing."""
+        return self.act(lambda change, row: applications.kill_applications(change, [row.id]))
+
+    @extend_schema(request=bodies.Move)
+    @action(["post"], detail=True)
+    def move(self, request: HttpRequest, id: str) -> Response:
+        """To another queue. Its containers stay where they are."""
+        queue = self.body(bodies.Move).queue
+        return self.act(lambda change, row: applications.move_applications(change, [row.id], queue))
+
+    @extend_schema(request=bodies.Priority)
+    @action(["post"], detail=True)
+    def priority(self, request: HttpRequest, id: str) -> Response:
+        """Within its queue, higher goes first."""
+        priority = self.body(bodies.Priority).priority
+        return self.act(lambda change, row: applications.set_priority(change, [row.id], priority))
+
+
+class Requests(_WithRequests):
+    """Requests. One is added by editing its application."""
+
+    noun, spec, shape = "request", specs.RequestSpec, shapes.Request
+    queryset = Request.objects.select_related("application")
+    filterset_class = filters.RequestFilter
+
+    def entries(self, rows: list[Request]) -> list[Entry]:
+        return [self.request_entry(row) for row in rows]
+
+    def partial_update(self, request: HttpRequest, id: str) -> Response:
+        """Change the keys given. `count` is the total wanted, so lowering it stops containers."""
+        entry = self.entry_for("name", self.find(id).name)
+        specs.parse(self.spec, entry)  # so that a fault is named by its place in this body
+        return self._edit(entry)
+
+    @extend_schema(responses=shapes.Request)
+    def destroy(self, request: HttpRequest, id: str) -> Response:
+        """Withdraw it: its count becomes 0, and its containers are stopped."""
+        return self._edit({"name": self.find(id).name, "count": 0})
+
+    def _edit(self, entry: Entry) -> Response:
+        def edit(change: Change, row: Request) -> None:
+            applications.edit_application(change, row.application_id, {"requests": [entry]})
+
+        with self.single_entry():
+            return self.act(edit)
+
+    @extend_schema(responses=shapes.Why)
+    @action(["get"], detail=True)
+    def why(self, request: HttpRequest, id: str) -> Response:
+        """Why it waits: every node, named under the first thing that rules it out."""
+        row = self.find(id)
+        idle = {"count": 0, "verdict": "", "summary": "Nothing of this request waits.", "reasons": []}
+        names = {"application": row.application.name, "request": row.name}
+        return Response(names | (explain(row, timezone.now()) or idle))
+
+    @extend_schema(responses=shapes.Fixes)
+    @action(["get"], detail=True)
+    def fixes(self, request: HttpRequest, id: str) -> Response:
+        """The smallest changes that would start containers, each confirmed by the engine, as documents for apply/."""
+        row = self.find(id)
+        found = suggestions(row, timezone.now()) if row.pending else []
+        return Response({"fixes": [vars(suggestion) for suggestion in found]})
+
+
+class Containers(Rows):
+    """Containers, live and ended."""
+
+    noun, shape = "container", shapes.Container
+    queryset = Container.objects.select_related("node", "request__application")
+    filterset_class = filters.ContainerFilter
+
+    def entries(self, rows: list[Container]) -> list[Entry]:
+        return [
+            {
+                "id": row.id,
+                "application": row.request.application.name,
+                "application_id": row.request.application_id,
+                "request": row.request.name,
+                "request_id": row.request_id,
+                "node": row.node_name,
+                "resources": numbers(row.request.resources),
+            }
+            | attributes(row, "state", "devices", "locality", "exit_code", "reason", "moving")
+            | attributes(row, "started_at", "ends_at", "ended_at")
+            for row in rows
+        ]
+
+    @extend_schema(request=bodies.Finish)
+    @action(["post"], detail=True)
+    def finish(self, request: HttpRequest, id: str) -> Response:
+        """Report its end, which frees its room. Where an agent runs it, the process is stopped first."""
+        state = self.body(bodies.Finish).state
+        return self.act(lambda change, row: containers.finish_containers(change, [row.id], state))
+
+    @action(["post"], detail=True)
+    def move(self, request: HttpRequest, id: str) -> Response:
+        """It is stopped only once a legal place exists for it elsewhere."""
+        return self.act(lambda change, row: containers.move_containers(change, [row.id]))
