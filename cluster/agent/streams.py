@@ -1,8 +1,10 @@
 """A process's output on the node's disk: numbered segments, of which only the last two are kept."""
 
 from pathlib import Path
+from typing import Literal
 
-STREAMS = ("stdout", "stderr")
+Stream = Literal["stdout", "stderr"]
+STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 TAIL = 64 * 1024
 """The bytes of each stream that the server keeps."""
 SEGMENT = 8 * 1024 * 1024

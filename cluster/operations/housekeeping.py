@@ -3,10 +3,12 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Sum
+from django.db.models import Q, Sum
 
 from cluster.models import Application, Container, Event, Queue, Request, Sample
 from cluster.operations.change import Change
+from cluster.operations.indexes import ASKED_AGAIN
+from cluster.queries import agents
 
 CHORE_INTERVAL = timedelta(seconds=30)
 SAMPLES_KEPT = timedelta(hours=24)
@@ -18,6 +20,8 @@ def do_chores(change: Change) -> None:
     change.cluster.chores_at = change.now + CHORE_INTERVAL
     _sample(change)
     _prune(change)
+    if change.cluster.watch_at is None and agents.expected().exists():  # an operator has revived a lost node
+        change.cluster.watch_at = change.now
 
 
 def _sample(change: Change) -> None:
@@ -39,8 +43,10 @@ def _sample(change: Change) -> None:
 def _prune(change: Change) -> None:
     """A bounded amount each time, so that the lock is never held for long."""
     cutoff = change.now - timedelta(days=settings.TREADLE_RETENTION_DAYS)
+    # An unfinished application's containers are the record of which of its indexes are done.
+    needed = Q(index__isnull=False, request__application__finished_at=None) & ~Q(state__in=ASKED_AGAIN)
     for old in (
-        Container.objects.filter(ended_at__lt=cutoff),
+        Container.objects.filter(ended_at__lt=cutoff).exclude(needed),
         Application.objects.filter(finished_at__lt=cutoff).exclude(requests__live__gt=0),
         Event.objects.filter(at__lt=cutoff, violations=None),
     ):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from itertools import groupby
+from itertools import groupby, repeat
 
 from django.db.models import Min
 
@@ -10,11 +10,12 @@ import scheduler
 from cluster.models import Application, Container, Hold, Node, Queue, Request
 from cluster.operations import containers, rows
 from cluster.operations.change import Change
+from cluster.operations.indexes import free_indexes
 from cluster.operations.progress import save_progress
 from cluster.queries.reading import having
 
 State = Container.State
-_CONTAINER_FIELDS = ("id", "request", "node", "state", "gpus", "locality", "started_at", "ends_at")
+_CONTAINER_FIELDS = ("id", "request", "node", "state", "gpus", "locality", "started_at", "ends_at", "index")
 
 
 def run_timers(change: Change) -> None:
@@ -81,9 +82,10 @@ def _place(change: Change, snapshot: scheduler.Snapshot, placements: list[schedu
         placed, ends_at = by_request[request.id], None
         if request.duration is not None:
             ends_at = rows.prepared(Container, "ends_at", change.now + timedelta(seconds=request.duration))
-        for pk, (asker, node, devices, level) in placed:
+        indexes = free_indexes(request, len(placed)) if by_agent and request.command else repeat(None)
+        for (pk, (asker, node, devices, level)), index in zip(placed, indexes, strict=False):
             gpus = ",".join(map(str, devices)) if devices else ""
-            new_rows.append((pk, asker, node, states[node], gpus, level, started_at, ends_at))
+            new_rows.append((pk, asker, node, states[node], gpus, level, started_at, ends_at, index))
         _announce(change, request, placed, names)
         request.live += len(placed)
     rows.insert(Container, _CONTAINER_FIELDS, sorted(new_rows))

@@ -11,6 +11,7 @@ from cluster.operations.change import changing
 from cluster.operations.housekeeping import do_chores
 from cluster.rounds.round import run_round
 from cluster.rounds.survey import survey
+from cluster.rounds.watch import watch
 
 _SURVEY_AT_LEAST_EVERY = timedelta(seconds=3)
 
@@ -18,7 +19,12 @@ _SURVEY_AT_LEAST_EVERY = timedelta(seconds=3)
 def work_is_due(now: datetime) -> bool:
     """One small query."""
     cluster = Cluster.get()
-    return cluster.needs_round(now) or cluster.needs_survey or cluster.needs_chores(now)
+    return (
+        cluster.needs_round(now)
+        or cluster.needs_survey
+        or cluster.needs_chores(now)
+        or cluster.needs_watch(now)
+    )
 
 
 def work() -> bool:
@@ -29,6 +35,8 @@ def work() -> bool:
     overdue = cluster.surveyed_at is None or now - cluster.surveyed_at > _SURVEY_AT_LEAST_EVERY
     if cluster.needs_survey and (overdue or not cluster.needs_round(now)):
         survey(now)
+    if cluster.needs_watch(now):
+        watch(timezone.now())
     if cluster.needs_chores(now):
         with changing(None) as change:
             if change.cluster.needs_chores(change.now):

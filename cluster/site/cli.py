@@ -3,6 +3,9 @@
 import os
 import sys
 
+from cluster.agent import commands as clients
+from cluster.site.home import data_folder
+
 _OVERVIEW = """usage: treadle COMMAND [options]
 
 Run a cluster
@@ -11,11 +14,21 @@ Run a cluster
   export     print the cluster as a document
   schedule   run rounds here and now
   token      create an API token
+  agent      offer this machine to a server, and run its containers
+  rmadmin    edit labels and nodes as `yarn rmadmin` does
+  backup     write the whole database to a file
+  restore    fill an empty cluster from such a file
+
+Run work on it
+  submit     run a command; --wait follows it to its end
+  logs       print an application's output
+  kill       end an application
 
 Look at it
   status     nodes, queues, running and waiting work
   why        why an application waits, and what would unblock it
   simulate   play files on a throw-away cluster
+  doctor     recount the live data and check the installation
 
 `treadle COMMAND --help` has the options. `treadle help` also lists Django's commands."""
 
@@ -28,6 +41,8 @@ def main() -> None:
         from importlib.metadata import version
 
         print(f"treadle {version('treadle')}")
+    elif arguments[0] in clients.NAMES:
+        sys.exit(clients.main(arguments[0], arguments[1:], data_folder))
     else:
         _run_django(arguments)
 

@@ -1,6 +1,7 @@
 import os
 import socket
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,22 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
+from cluster.agent.server import DEFAULT_URL, LOOPBACK
 from cluster.management.base import TreadleCommand
 from cluster.management.demo import cluster as demo
+from cluster.management.demo import local_node
 from cluster.management.supervisor import Child, supervise
+from cluster.queries import agents
 
 _PYTHON = [sys.executable, "-P", "-m"]  # -P: a folder named `cluster` where the user stands is not ours
 _TREADLE = [*_PYTHON, "cluster.site.cli"]
 _ROOT = Path(__file__).resolve().parents[3]
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_EVERY_ADDRESS = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+_LOCAL = ("127.0.0.1", "localhost")
+_AGENT_OFF = (
+    "The local agent is off, because as root it would run every submitter's commands as root. "
+    "Run as another user, or use `treadle serve --demo --allow-root`."
+)
 
 
 class Command(TreadleCommand):
@@ -23,6 +32,7 @@ class Command(TreadleCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--demo", action="store_true", help="fill an empty cluster and keep work coming")
+        parser.add_argument("--allow-root", action="store_true", help="start the demo's agent even as root")
         parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
         parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: %(default)s)")
         parser.add_argument("--web-workers", type=int, default=2, help="web processes (default: %(default)s)")
@@ -30,22 +40,47 @@ class Command(TreadleCommand):
     def handle(self, **options: Any) -> None:
         host, port = options["host"], options["port"]
         _check_free(host, port)
+        agents.timeout()  # a bad value is refused here, not in every heartbeat
         admin = self.admin()
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_ROOT), os.environ.get("PYTHONPATH")]))
-        if host not in _LOOPBACK:
+        if host not in LOOPBACK:
             os.environ.setdefault("TREADLE_ALLOWED_HOSTS", "*")
         for leftover in settings.TREADLE_HOME.glob("wakeups/*"):
             leftover.unlink(missing_ok=True)
-        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        address, own_host = _address(host, port), _EVERY_ADDRESS.get(host, host)
+        url = os.environ["TREADLE_WEB_URL"] = f"http://{_address(own_host, port)}"
         children = [_web(address, options["web_workers"]), _worker(), Child("tick", [*_TREADLE, "tick"])]
-        if options["demo"]:
-            demo.install(admin)
-            children.append(Child("demo", [*_TREADLE, "demo"]))
-        connection.close()
-        self.note(
+        notes = [
             f"Treadle is at http://{address}/ (data in {settings.TREADLE_HOME}). Log in as admin. Ctrl-C stops it."
-        )
-        supervise(children, self.note)
+        ]
+        with ExitStack() as stack:
+            if options["demo"]:
+                demo.install(admin)
+                children.append(Child("demo", [*_TREADLE, "demo"]))
+                aliases = (
+                    [f"http://localhost:{port}", f"http://127.0.0.1:{port}"] if own_host in _LOCAL else []
+                )
+                token = stack.enter_context(local_node.admitted(admin, [url, *aliases]))
+                if os.geteuid() == 0 and not options["allow_root"]:
+                    notes.append(_AGENT_OFF)
+                else:
+                    children.append(_local_agent(url, token))
+                    server = "" if url == DEFAULT_URL else f" --server {url}"
+                    notes.append(
+                        f"Run a real command with: treadle submit{server} --queue local --wait -- uname -a"
+                    )
+            connection.close()
+            self.note("\n".join(notes))
+            supervise(children, self.note)
+
+
+def _address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _local_agent(url: str, token: str) -> Child:
+    flags = [f"--server={url}", f"--name={local_node.NAME}", "--allow-root", "--stop-on-exit", "--quiet"]
+    return Child("agent", [*_TREADLE, "agent", *flags], env={"TREADLE_TOKEN": token})
 
 
 def _check_free(host: str, port: int) -> None:

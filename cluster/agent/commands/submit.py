@@ -1,0 +1,77 @@
+"""Run a command on the cluster: treadle submit --queue ml --gpu 1 --wait -- python train.py"""
+
+import math
+import secrets
+from argparse import REMAINDER, ArgumentParser, Namespace
+from pathlib import PurePath
+from typing import Any
+
+from cluster.agent.commands.common import add_amounts, amounts, connect, note, pair
+from cluster.agent.commands.following import Follower
+from scheduler.errors import InputError
+
+
+def seconds(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(text)
+    return value
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--wait", action="store_true", help="say why it waits, follow its output, and exit with its status")
+    add("--name", help="default: the program's name and a random suffix")
+    add("--queue")
+    add("--priority", type=int, default=0, help="within its queue, higher goes first")
+    add("--count", type=int, default=1, help="how many copies; each has its number in TREADLE_INDEX")
+    add("--gang", action="store_true", help="start all the copies together, or none")
+    add("--labels", default="", metavar="EXPRESSION", help="which nodes: 'model=A100 && ssd'")
+    add("--tag", action="append", default=[], help="for constraints to count")
+    add("--constraint", default="", help="NOTIN,NODE,TAG keeps copies apart")
+    add("--duration", type=seconds, metavar="SECONDS", help="a time limit")
+    add("--retries", type=int, default=0, help="how many failures, over all the copies, are tried again")
+    add("--env", type=pair, action="append", default=[], metavar="NAME=VALUE")
+    add("--shell", action="store_true", help="COMMAND is a line for /bin/sh")
+    add_amounts(parser, "size of each copy (default: one core, and no limit on memory)")
+    add("command", nargs=REMAINDER, metavar="-- COMMAND ...")
+
+
+def run(options: Namespace) -> int:
+    entry, server = _entry(options), connect(options)
+    application = server.post("applications/", entry)
+    pk = application["id"]
+    note(f"Submitted {application['name']} to {application['queue']} as application {pk}.")
+    if not options.wait:
+        print(pk)
+        return 0
+    follower = Follower(server, application)
+    try:
+        follower.follow()
+    except KeyboardInterrupt:
+        note(f"It goes on. `treadle logs --follow {pk}` returns to it, and `treadle kill {pk}` ends it.")
+        raise
+    if follower.exit_status:
+        note(f"Application {pk} ended: {follower.application['state']}.")
+    return follower.exit_status
+
+
+def _entry(options: Namespace) -> dict[str, Any]:
+    words = options.command[1:] if options.command[:1] == ["--"] else options.command
+    if not words or not words[0].strip():
+        raise InputError("give a command after --, as in: treadle submit --wait -- echo hello")
+    if options.count < 1:
+        raise InputError("expected 1 or more", "--count")
+    request = {key: getattr(options, key) for key in ("count", "gang", "constraint", "duration", "retries")}
+    request |= {
+        "command": " ".join(words) if options.shell else words,
+        "env": dict(options.env),
+        "resources": {"cpu": "1"} | amounts(options),
+        "label_expression": options.labels,
+        "tags": options.tag,
+    }
+    # Names are public and commands are not, so a shell line, which may begin with SECRET=..., lends no name.
+    program = "job" if options.shell else PurePath(words[0].split()[0].partition("=")[0]).name[:40] or "job"
+    name = (options.name or "").strip() or f"{program}-{secrets.token_hex(4)}"
+    # With a key of its own, it is never taken for an edit of an unfinished namesake.
+    identity = {"name": name, "idempotency_key": secrets.token_hex(16)}
+    return identity | {"queue": options.queue, "priority": options.priority, "requests": [request]}

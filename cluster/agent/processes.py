@@ -1,0 +1,82 @@
+"""What the operating system knows about a container's processes."""
+
+import ctypes
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_PR_SET_DUMPABLE = 4
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+
+
+def adopt_orphans() -> None:
+    """A descendant whose parent dies, as a daemon's does, becomes this process's child."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def hide_from_peers() -> None:
+    """Other processes of the same user can no longer read this one's environment or memory."""
+    _prctl(_PR_SET_DUMPABLE, 0)
+
+
+def descendants() -> list[int]:
+    pid = os.getpid()
+    if not os.path.exists(f"/proc/{pid}/task/{pid}/children"):
+        return [child.pid for child in psutil.Process().children(recursive=True)]  # reads every process
+    found = [pid]
+    for parent in found:
+        with suppress(OSError):
+            for thread in os.listdir(f"/proc/{parent}/task"):
+                with suppress(OSError):
+                    found += map(int, Path(f"/proc/{parent}/task/{thread}/children").read_text().split())
+    return found[1:]
+
+
+def memory_above(pids: Iterable[int], limit: float) -> int | None:
+    """The bytes in use, if more than `limit`. Resident size is cheap to read but overcounts, so it only screens."""
+    resident = {}
+    for pid in pids:
+        with suppress(psutil.Error):
+            resident[pid] = psutil.Process(pid).memory_info().rss
+    if sum(resident.values()) <= limit:
+        return None
+    used = sum(_own_memory(pid, size) for pid, size in resident.items())
+    return used if used > limit else None
+
+
+def _own_memory(pid: int, resident: int) -> int:
+    """Pages that forked workers share count once, and mapped files, which the kernel can drop, not at all."""
+    try:
+        sizes = dict(re.findall(r"(?m)^(Pss\w*): +(\d+) kB", Path(f"/proc/{pid}/smaps_rollup").read_text()))
+    except OSError:
+        with suppress(psutil.Error):
+            return min(resident, psutil.Process(pid).memory_info().rss)
+        return 0
+    return (int(sizes.get("Pss", 0)) - int(sizes.get("Pss_File", 0))) * 1024
+
+
+def marked(variable: str, value: str) -> Iterator[psutil.Process]:
+    """Every living process with this in its environment."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(variable) == value:
+                yield process
+
+
+def family(pid: int, born: float) -> list[psutil.Process]:
+    """The process and its descendants; nothing if its number has passed to another."""
+    with suppress(psutil.Error):
+        head = psutil.Process(pid)
+        if abs(head.create_time() - born) < 1 and head.status() != psutil.STATUS_ZOMBIE:
+            return [head, *head.children(recursive=True)]
+    return []

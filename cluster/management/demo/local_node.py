@@ -1,0 +1,52 @@
+"""The demo's one real node: this machine, behind an exclusive label that no made-up work names."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.contrib.auth.models import User
+
+from cluster.agent import folder
+from cluster.agent.commands.common import DEMO_LOGIN
+from cluster.documents.apply import apply_document
+from cluster.models import Node, Token
+from cluster.operations.accounts import create_token, create_user, revoke_token
+from cluster.operations.change import Change, changing
+from cluster.operations.specs import Document, parse
+
+NAME = "local"
+_TOKEN_NAME = "serve --demo"
+_INVENTORY = {
+    "labels": [{"name": NAME, "exclusive": True, "description": "The machine that runs this demo."}],
+    # Lost until its agent reports, so that no command is placed where nothing would run it.
+    "nodes": [{"name": NAME, "rack": "/local", "state": "lost", "labels": [NAME]}],
+    "queues": [{"path": f"root.{NAME}", "label_expression": NAME}],
+}
+
+
+@contextmanager
+def admitted(admin: User, servers: Sequence[str]) -> Iterator[str]:
+    """Yields the agent's token. Meanwhile `treadle submit` finds one of its own for these addresses."""
+    with changing(admin) as change:
+        if not Node.objects.filter(name=NAME).exists():
+            apply_document(change, parse(Document, _INVENTORY))
+        _revoke_tokens(change)  # of a run that was killed
+        agent_token = create_token(change, _user(change, "demo-agent", "agent"), name=_TOKEN_NAME, node=NAME)
+        login = create_token(change, _user(change, "demo", "submitter"), name=_TOKEN_NAME)
+    path = settings.TREADLE_HOME / DEMO_LOGIN
+    folder.write(path, {"servers": list(servers), "token": login})
+    try:
+        yield agent_token
+    finally:
+        path.unlink(missing_ok=True)
+        with changing(admin) as change:
+            _revoke_tokens(change)
+
+
+def _user(change: Change, name: str, role: str) -> User:
+    return User.objects.filter(username=name).first() or create_user(change, name, role=role)
+
+
+def _revoke_tokens(change: Change) -> None:
+    for token in Token.objects.filter(name=_TOKEN_NAME, user__username__in=("demo", "demo-agent")):
+        revoke_token(change, token)

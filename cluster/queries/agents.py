@@ -1,0 +1,40 @@
+"""What the server knows of its agents, and how long it waits for them."""
+
+import os
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from cluster.models import Agent, Container, Node
+from scheduler.errors import InputError, shown
+
+_HEARTBEATS_A_SECOND = 100
+
+
+def timeout() -> timedelta:
+    """How long an agent may be silent. Every other period here is a fraction of it."""
+    text = os.environ.get("TREADLE_AGENT_TIMEOUT") or "60"
+    if not (text.isdecimal() and 3 <= int(text) <= 86_400):
+        raise InputError(
+            f"expected whole seconds from 3 to 86,400, not {shown(text)}", "TREADLE_AGENT_TIMEOUT"
+        )
+    return timedelta(seconds=int(text))
+
+
+def heartbeat_interval(agents: int) -> float:
+    """A second in a small cluster; longer in a large one, so that the load on the server stays level."""
+    return min(max(agents / _HEARTBEATS_A_SECOND, 1), timeout().total_seconds() / 6)
+
+
+def expected() -> QuerySet[Agent]:
+    """Those whose node is not lost."""
+    return Agent.objects.exclude(node__state=Node.State.LOST).select_related("node").order_by("node__name")
+
+
+def silent(now: datetime) -> QuerySet[Agent]:
+    return expected().filter(seen_at__lt=now - timeout())
+
+
+def key_of(container: Container) -> str:
+    """What its agent knows it by. An export keeps both parts, so a cluster loaded from one adopts its processes."""
+    return f"{container.id}-{abs(round(container.started_at.timestamp() * 1e6)):x}"

@@ -1,0 +1,30 @@
+"""Looking for silent agents."""
+
+import os
+from datetime import datetime
+
+import httpx
+
+from cluster.operations.change import changing
+from cluster.operations.silence import watch_agents
+from cluster.queries import agents
+
+
+def watch(now: datetime) -> None:
+    reachable = agents.expected().filter(seen_at__gt=now - agents.timeout() / 3).exists() or _web_answers()
+    with changing(None, now) as change:
+        if change.cluster.needs_watch(now):
+            watch_agents(change, reachable=reachable)
+
+
+def _web_answers() -> bool:
+    """When no agent at all is heard, either they are gone or the web server is. Any answer shows that it is not."""
+    if not (url := os.environ.get("TREADLE_WEB_URL")):
+        return False
+    try:
+        status = httpx.get(
+            f"{url.rstrip('/')}/api/v1/agents/heartbeat/", timeout=2, trust_env=False
+        ).status_code
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return False
+    return status < httpx.codes.INTERNAL_SERVER_ERROR
