@@ -1,14 +1,21 @@
 """The one Celery task. The database says what is due; the message only says "look"."""
 
+import logging
+
 from celery import shared_task
-from django.db import close_old_connections
+from django.db import InterfaceError, OperationalError
 
 from cluster.operations import wakeup
 from cluster.rounds import driver
 
+logger = logging.getLogger(__name__)
+
 
 @shared_task(name=wakeup.TASK)  # type: ignore[untyped-decorator]
 def work() -> None:
-    close_old_connections()
-    if driver.work():
-        wakeup.wake()
+    """Celery gives each task a new database connection, and the tick asks again for whatever fails here."""
+    try:
+        if driver.work():
+            wakeup.wake()
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database cannot be used: %s", error)

@@ -5,19 +5,24 @@ import json
 import os
 import secrets
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db import InterfaceError, OperationalError, connection
 from rich.console import Console
 
+from cluster.models import Cluster
 from cluster.operations.accounts import ADMIN, create_admin
 from cluster.operations.change import changing
+from cluster.queries.schema_version import missing_migrations
 from scheduler import InputError
+
+_MIGRATION_LOCK = int.from_bytes(b"treadle")
 
 
 class TreadleCommand(BaseCommand):
@@ -42,7 +47,7 @@ class TreadleCommand(BaseCommand):
             return super().execute(*args, **options)
         except (InputError, PermissionDenied) as error:
             raise CommandError(str(error)) from None
-        except OperationalError as error:
+        except (OperationalError, InterfaceError) as error:
             raise CommandError(f"the database cannot be used: {error}") from None
         except BrokenPipeError:  # as with `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -78,8 +83,23 @@ class TreadleCommand(BaseCommand):
 
 
 def migrate() -> None:
-    with open(settings.TREADLE_HOME / "migrate.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    with _one_at_a_time():
+        # The first rows come after the migrations, so a crash can leave the one without the other.
+        if missing_migrations(connection) or not Cluster.objects.exists():
             call_command("migrate", verbosity=0)
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Among all the processes that share the database, which for PostgreSQL may be on several machines."""
+    if connection.vendor == "sqlite":
+        with open(settings.TREADLE_HOME / "migrate.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])

@@ -8,6 +8,8 @@ from django.db.models.functions import Coalesce
 import scheduler
 from cluster.models import Container
 from cluster.models.work import devices_of
+from cluster.queries.findings import findings
+from cluster.queries.quarantine import recorded_faults
 from cluster.queries.reading import consistent_read
 from cluster.queries.snapshot import read_snapshot
 from scheduler.resources import numbers
@@ -19,16 +21,16 @@ ENDED_SHOWN = 1000
 def report(now: datetime, *, ended: int | None = ENDED_SHOWN) -> Report:
     with consistent_read():
         _, snapshot = read_snapshot()
-        containers = _containers(ended)
-    outlook = scheduler.Outlook(snapshot, now.timestamp())
+        containers, faults = _containers(ended), recorded_faults()
+    found = findings(snapshot, faults, now)
     applications = {application.id: application.name for application in snapshot.applications}
     requests: dict[int | None, dict[str, str | None]] = {None: {"application": None, "request": None}}
     for request in snapshot.requests:
         requests[request.id] = {"application": applications[request.application], "request": request.name}
-    nodes, used = {node.id: node.name for node in snapshot.nodes}, outlook.node_use()
+    nodes, used = {node.id: node.name for node in snapshot.nodes}, found.node_use
     return {
         "containers": containers,
-        "pending": [requests[why.request] | explanation_entry(why) for why in outlook.pending()],
+        "pending": [requests[why.request] | explanation_entry(why) for why in found.pending],
         "violations": [
             {
                 "code": v.code,
@@ -37,9 +39,9 @@ def report(now: datetime, *, ended: int | None = ENDED_SHOWN) -> Report:
                 "container": v.container,
                 "summary": v.summary,
             }
-            for v in outlook.violations()
+            for v in found.violations
         ],
-        "queues": [share_entry(share) for share in outlook.queues()],
+        "queues": [share_entry(share) for share in found.queues],
         "nodes": [
             {
                 "name": node.name,

@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-import scheduler
 from cluster.models import Event
 from cluster.operations.change import changing
 from cluster.operations.summaries import Findings, store_findings
+from cluster.queries.findings import findings
+from cluster.queries.quarantine import recorded_faults
 from cluster.queries.reading import consistent_read
 from cluster.queries.snapshot import read_snapshot
 
@@ -14,10 +15,10 @@ def survey(now: datetime) -> None:
     with consistent_read():
         seen, snapshot = read_snapshot()
         last_event = Event.objects.values_list("id", flat=True).last() or 0
-    outlook = scheduler.Outlook(snapshot, now.timestamp())
-    findings = Findings(outlook.pending(), outlook.violations(), outlook.queues(), outlook.node_use())
+        faults = recorded_faults()
+    found = findings(snapshot, faults, now)
     with changing(None, now) as change:
         cluster = change.cluster
         if cluster.surveyed_epoch <= seen.epoch:  # another worker may have stored a later one
-            store_findings(change, findings)
+            store_findings(change, Findings(*found))
             cluster.surveyed_epoch, cluster.surveyed_event, cluster.surveyed_at = seen.epoch, last_event, now

@@ -1,28 +1,30 @@
 """Configuration comes from the environment; docs/operations.md lists the variables."""
 
-import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 
 from cluster.api import settings as api
 from cluster.site import celery as _celery  # noqa: F401  (every process that changes rows must be able to wake a round)
+from cluster.site import environment as env
 from cluster.site.home import data_folder, private_file, secret_key
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
 
 TREADLE_HOME = data_folder()
-TREADLE_RETENTION_DAYS = env.float("TREADLE_RETENTION_DAYS", 30)
+TREADLE_RETENTION_DAYS = env.read("TREADLE_RETENTION_DAYS", env.number(0, 36_500), 30)
+TREADLE_LOCK_SECONDS = env.read("TREADLE_LOCK_SECONDS", env.number(1, 86_400), 120)
+TREADLE_PUBLIC_URL = env.read("TREADLE_PUBLIC_URL", env.public_url, "")
 
-SECRET_KEY = os.environ.get("TREADLE_SECRET_KEY") or secret_key()
-DEBUG = env.bool("TREADLE_DEBUG", False)
-ALLOWED_HOSTS = env.list("TREADLE_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+SECRET_KEY = env.read("TREADLE_SECRET_KEY", str, "") or secret_key()
+DEBUG = env.read("TREADLE_DEBUG", env.flag, False)
+ALLOWED_HOSTS = env.read("TREADLE_ALLOWED_HOSTS", env.names, ["localhost", "127.0.0.1", "[::1]"])
 ROOT_URLCONF = "cluster.site.urls"
 WSGI_APPLICATION = "cluster.site.wsgi.application"
-TIME_ZONE = env.str("TREADLE_TIME_ZONE", "UTC")
+TIME_ZONE = env.read("TREADLE_TIME_ZONE", env.time_zone, "UTC")
 USE_I18N = False
 
 INSTALLED_APPS = [
@@ -34,6 +36,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_filters",
     "django_htmx",
     "django_tables2",
@@ -46,26 +49,21 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "cluster.site.middleware.BodyLimit",
+    "cluster.site.middleware.DatabaseOutage",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.db_url_config(os.environ["DATABASE_URL"])
-    if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": private_file("treadle.sqlite3")}
-}
-DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # In the default mode, a transaction that reads and then writes fails at once instead of waiting its turn.
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL;PRAGMA synchronous=FULL;",
-    }
+_DATABASE = env.read("DATABASE_URL", env.database, {}) or env.embedded_database(
+    private_file("treadle.sqlite3")
+)
+# Each thread keeps one connection, and replaces it when the server has been restarted.
+DATABASES = {"default": _DATABASE | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
@@ -73,8 +71,7 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
-if os.environ.get("REDIS_URL"):
-    CELERY_BROKER_URL = os.environ["REDIS_URL"]
+if CELERY_BROKER_URL := env.read("REDIS_URL", env.redis_url, ""):
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 5}
 else:
     CELERY_BROKER_URL = "filesystem://localhost"
@@ -113,6 +110,36 @@ SPECTACULAR_SETTINGS = api.SPECTACULAR_SETTINGS
 
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "/accounts/login/"
+AUTHENTICATION_BACKENDS = ["cluster.site.logins.AttemptLimit", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+# By name and address together, so that a stranger cannot lock an operator out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "cluster.site.logins.client_address"
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_COOLOFF_MESSAGE = "Too many failed logins. Try again in 15 minutes."
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+# The log names the user and the address. Passwords are always hidden.
+AXES_SENSITIVE_PARAMETERS: list[str] = []
+AXES_ENABLE_ADMIN = False
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # cluster.site.middleware.BodyLimit has judged it, and gives a reason
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form can tick thousands of nodes
+
+if TREADLE_PUBLIC_URL:  # a proxy ends TLS, and only the proxy can reach the web server
+    _HOST = urlsplit(TREADLE_PUBLIC_URL).hostname or ""
+    ALLOWED_HOSTS.append(f"[{_HOST}]" if ":" in _HOST else _HOST)
+    CSRF_TRUSTED_ORIGINS = [TREADLE_PUBLIC_URL]
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(TREADLE_PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 86_400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 LOGGING = {
     "version": 1,

@@ -2,10 +2,12 @@ import logging
 import time
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
 from cluster.management.base import TreadleCommand
+from cluster.operations.eviction import evict_frozen_lock_holders
 from cluster.operations.wakeup import wake
 from cluster.rounds.driver import work_is_due
 
@@ -24,6 +26,10 @@ class Command(TreadleCommand):
             try:
                 if due := work_is_due(timezone.now()):
                     wake()
+                    for pid in evict_frozen_lock_holders(settings.TREADLE_LOCK_SECONDS):
+                        logger.warning(
+                            "Ended database session %s: it held the cluster lock and was silent", pid
+                        )
                 # Backing off keeps wake-ups from piling up behind a long round or a dead worker.
                 pause = min(pause * 1.2, LONGEST_PAUSE) if due else INTERVAL
             except (DatabaseError, InterfaceError) as error:
