@@ -1,1 +1,10 @@
-"""The Django admin."""
+"""The Django admin. It edits the cluster through the operations, as every other way in does."""
+
+from django.contrib import admin
+
+from cluster.admin import accounts, inventory, work
+
+__all__ = ["accounts", "inventory", "work"]
+
+admin.site.site_header = admin.site.site_title = "Treadle admin"
+admin.site.index_title = "Labels, nodes and accounts"

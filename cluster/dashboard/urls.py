@@ -1,3 +1,78 @@
-from django.urls import URLPattern
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import URLPattern, path, re_path
 
-urlpatterns: list[URLPattern] = []
+from cluster.dashboard.actions import documents as document_actions
+from cluster.dashboard.actions import nodes as node_actions
+from cluster.dashboard.actions import queues as queue_actions
+from cluster.dashboard.actions import work as work_actions
+from cluster.dashboard.actions.flow import Action, view_of
+from cluster.dashboard.guard import View, guarded, unknown
+from cluster.dashboard.pages import details, labels, lists, overview, queues, tokens, work
+
+
+def _page(route: str, view: View, name: str) -> URLPattern:
+    return path(route, guarded(view), name=name)
+
+
+def _action(route: str, action: type[Action], name: str) -> URLPattern:
+    return path(route, view_of(action), name=name)
+
+
+_brake = guarded(queue_actions.brake, "operate")
+
+urlpatterns = [
+    _page("", overview.overview, "overview"),
+    _page("labels/", labels.Labels.as_view(), "labels"),
+    _page("labels/matches/", labels.matches, "matches"),
+    _page("labels/headroom/", labels.room, "room"),
+    _page("labels/completions/", labels.completions, "completions"),
+    _page("labels/<int:pk>/", details.label, "label"),
+    _action("labels/new/", node_actions.EditLabel, "new_label"),
+    _action("labels/<int:pk>/edit/", node_actions.EditLabel, "edit_label"),
+    _action("labels/<int:pk>/delete/", node_actions.DeleteLabel, "delete_label"),
+    _page("nodes/", lists.Nodes.as_view(), "nodes"),
+    _page("nodes/<int:pk>/", details.node, "node"),
+    _action("nodes/<int:pk>/edit/", node_actions.EditNode, "edit_node"),
+    _action("nodes/relabel/", node_actions.Relabel, "relabel"),
+    _action("nodes/drain/", node_actions.Drain, "drain"),
+    _action("nodes/cordon/", node_actions.Cordon, "cordon"),
+    _action("nodes/activate/", node_actions.Activate, "activate"),
+    _action("nodes/remove/", node_actions.RemoveNodes, "remove_nodes"),
+    _page("queues/", queues.tree, "queues"),
+    _page("queues/<int:pk>/", queues.queue, "queue"),
+    _action("queues/new/", queue_actions.EditQueue, "new_queue"),
+    _action("queues/<int:pk>/edit/", queue_actions.EditQueue, "edit_queue"),
+    _action("queues/<int:pk>/delete/", queue_actions.DeleteQueue, "delete_queue"),
+    _page("applications/", lists.Applications.as_view(), "applications"),
+    _page("applications/<int:pk>/", work.application, "application"),
+    _action("applications/submit/", work_actions.Submit, "submit"),
+    _action("applications/kill/", work_actions.Kill, "kill"),
+    _action("applications/move/", work_actions.MoveToQueue, "move_to_queue"),
+    _action("applications/priority/", work_actions.Reprioritise, "reprioritise"),
+    _page("requests/", lists.Requests.as_view(), "requests"),
+    _page("requests/<int:pk>/", work.request_page, "request"),
+    _page("requests/<int:pk>/funnel/", work.funnel, "funnel"),
+    _page("requests/<int:pk>/fixes/", work.fixes, "fixes"),
+    _action("requests/<int:pk>/fix/", document_actions.ApplyFix, "apply_fix"),
+    _action("requests/<int:pk>/edit/", work_actions.EditRequest, "edit_request"),
+    _page("containers/", lists.Containers.as_view(), "containers"),
+    _page("containers/<int:pk>/", work.container, "container"),
+    _action("containers/kill/", work_actions.KillContainers, "kill_containers"),
+    _action("containers/move/", work_actions.MoveContainers, "move_containers"),
+    _page("pending/", lists.Pending.as_view(), "pending"),
+    _page("violations/", lists.Violations.as_view(), "violations"),
+    _action("violations/move/", work_actions.MoveOffenders, "move_offenders"),
+    _page("preemptions/", lists.Preemptions.as_view(), "preemptions"),
+    _page("activity/", lists.Activity.as_view(), "activity"),
+    _page("activity/<int:pk>/", details.event, "event"),
+    _page("named/<str:kind>/", details.named, "named"),
+    _action("import/", document_actions.Import, "import"),
+    _action("settings/", queue_actions.EditSettings, "settings"),
+    path("settings/pause/", _brake, {"paused": True}, name="pause"),
+    path("settings/resume/", _brake, {"paused": False}, name="resume"),
+    _page("accounts/tokens/", tokens.tokens, "tokens"),
+    _page("accounts/tokens/<int:pk>/revoke/", tokens.revoke, "revoke_token"),
+    path("accounts/login/", LoginView.as_view(template_name="console/login.html"), name="login"),
+    path("accounts/logout/", LogoutView.as_view(), name="logout"),
+    re_path("", guarded(unknown), name="unknown"),
+]

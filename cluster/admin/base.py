@@ -1,0 +1,142 @@
+"""What the admin's models share: who gets in, and how a change reaches the operations."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from cluster.documents.preview import Action, ClusterChanged, Preview, apply_as_previewed, preview, promise
+from cluster.operations.change import changing
+from scheduler import InputError
+
+
+class OperatorsAdmin(admin.ModelAdmin[Any]):
+    """Read-only, and only for operators."""
+
+    show_full_result_count = False
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("cluster.operate")
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_module_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_change_permission(request)
+
+    def view_on_site(self, obj: Any) -> str:  # type: ignore[override]
+        return reverse(str(self.opts.model_name), args=[obj.pk])
+
+    def get_view_on_site_url(self, obj: Any = None) -> str | None:
+        return self.view_on_site(obj) if obj else None
+
+
+class _WouldHarm(Exception):
+    def __init__(self, shown: Preview) -> None:
+        self.preview = shown
+
+
+class OperationForm(forms.ModelForm[Any]):
+    """Only collects input. `refusal` is what an operation said of that input."""
+
+    refusal: InputError | None = None
+
+    def clean(self) -> None:
+        if self.refusal:
+            raise forms.ValidationError(str(self.refusal))
+        super().clean()
+
+
+class EditingAdmin(OperatorsAdmin):
+    """Subclasses pass every change to `carry_out`, which asks first if running work would be harmed."""
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_module_permission(request)
+
+    def carry_out(self, request: Any, action: Action) -> None:
+        if "promise" in request.POST:
+            apply_as_previewed(request.user, action, request.POST["promise"])
+            return
+        shown = preview(request.user, action)
+        if shown.violations_appearing or shown.stopped:
+            raise _WouldHarm(shown)
+        with changing(request.user) as change:
+            action(change)
+
+    # Django's public views for these two open a transaction, in which a preview would keep rounds waiting.
+    def changeform_view(
+        self, request: Any, object_id: Any = None, form_url: str = "", extra_context: Any = None
+    ) -> Any:
+        def view() -> Any:
+            return self._changeform_view(request, object_id, form_url, extra_context)  # type: ignore[attr-defined]
+
+        def with_refusal(error: InputError) -> Any:
+            request.refusal = error
+            return view()
+
+        return self._answer(request, view, with_refusal)
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        return self._answer(request, lambda: self._delete_view(request, object_id, extra_context))  # type: ignore[attr-defined]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        view = super().changelist_view
+        return self._answer(request, lambda: view(request, extra_context))
+
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **options: Any) -> Any:
+        form: Any = super().get_form(request, obj, change, **options)
+        form.refusal = getattr(request, "refusal", None)  # the class is made afresh for each request
+        return form
+
+    def _answer(
+        self,
+        request: HttpRequest,
+        view: Callable[[], Any],
+        refused: Callable[[InputError], Any] | None = None,
+    ) -> Any:
+        try:
+            return view()
+        except (_WouldHarm, ClusterChanged) as question:
+            return self._ask(request, question.preview, changed=isinstance(question, ClusterChanged))
+        except InputError as error:
+            if refused:
+                return refused(error)
+            messages.error(request, f"Nothing was changed: {error}")
+            return redirect(request.get_full_path())
+
+    def _ask(self, request: HttpRequest, shown: Preview, *, changed: bool) -> HttpResponse:
+        resent = [
+            (key, value)
+            for key, values in request.POST.lists()
+            for value in values
+            if key not in ("promise", "csrfmiddlewaretoken")
+        ]
+        context = {"title": "This would affect running work", "opts": self.opts, "resent": resent}
+        outcome = {"preview": shown, "promise": promise(shown), "changed": changed}
+        return TemplateResponse(
+            request, "admin/confirm.html", self.admin_site.each_context(request) | context | outcome
+        )
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        self.delete_queryset(request, self.model.objects.filter(pk=obj.pk))
+
+    # The operations write the one audit trail, so the admin's own stays empty.
+    def log_addition(self, *arguments: Any) -> Any:
+        return None
+
+    log_change = log_deletions = log_addition  # type: ignore[assignment]
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        query = {"kind": str(self.opts.model_name), "name": str(self.get_object(request, object_id) or "")}
+        return redirect(reverse("activity", query=query))

@@ -1,0 +1,1 @@
+"""The forms that change things. Each names its operations; `flow` previews and applies them."""

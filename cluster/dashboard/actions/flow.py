@@ -1,0 +1,132 @@
+"""Preview, then apply. The server keeps nothing in between: Apply sends the form again, with the promise."""
+
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRedirect
+
+from cluster.dashboard.guard import View, Visit, address, guarded, refusal_status
+from cluster.dashboard.templatetags import tally
+from cluster.documents.preview import ClusterChanged, Preview, apply_as_previewed, edits, preview, promise
+from cluster.operations.change import Change, changing
+from cluster.queries.entries import Entry
+from scheduler import InputError
+
+
+class Action(forms.Form):
+    title: str
+    explanation: ClassVar[str] = ""
+    permission: ClassVar[str] = "operate"
+    verb: ClassVar[str] = "Apply"
+    destructive: ClassVar[bool] = False
+    needs_preview: ClassVar[bool] = True
+    """If false, the form can be applied at once, and previews itself as it is filled in."""
+    model: ClassVar[type[Model] | None] = None
+    """Of the row that the address names, which becomes `subject`."""
+    leads_to: ClassVar[str] = "overview"
+    leaves_page: ClassVar[bool] = False
+    """Whether to go to `destination` even from a drawer, whose page would otherwise be reloaded."""
+    rarely_used: ClassVar[tuple[str, ...]] = ()
+    """Fields that start folded away."""
+
+    def __init__(self, *arguments: Any, user: User, subject: Any = None, **options: Any) -> None:
+        super().__init__(*arguments, label_suffix="", **options)
+        self.user, self.subject = user, subject
+        self.notes: list[Any] = []
+        """The files that were read, to show above the preview."""
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Adjust the fields to the subject."""
+
+    def perform(self, change: Change) -> None:
+        """Runs on a copy for the preview, and again for real."""
+        raise NotImplementedError
+
+    def destination(self) -> str:
+        return address(self.leads_to)
+
+    def waiting_of_interest(self, shown: Preview) -> list[Entry]:
+        """Which of the requests that would still wait to explain."""
+        edited = {change["name"] for change in shown.changes if change["kind"] == "request"}
+        return [
+            each for each in shown.report["pending"] if f"{each['application']}/{each['request']}" in edited
+        ]
+
+
+class EditAction(Action):
+    """Applies only the fields that were changed, so that it cannot undo somebody else's edit of the others."""
+
+    def current(self) -> Entry:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        self.initial = self.current()
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+
+    def edited(self) -> Entry:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
+
+def view_of(action: type[Action]) -> View:
+    def view(request: Visit, pk: int | None = None) -> HttpResponse:
+        subject = get_object_or_404(action.model, pk=pk) if action.model and pk is not None else None
+        if request.method == "POST":
+            form = action(request.POST, request.FILES, user=request.user, subject=subject)
+        else:
+            initial = {
+                key: values if key == "selected" else values[-1] for key, values in request.GET.lists()
+            }
+            form = action(initial=initial, user=request.user, subject=subject)
+            if form.visible_fields():
+                return _show(request, form)
+            form = action(request.GET, user=request.user, subject=subject)  # nothing to ask: preview at once
+        if not form.is_valid():
+            return _show(request, form, status=400)
+        try:
+            return _carry_out(request, form)
+        except ClusterChanged as changed:
+            return _show(request, form, changed.preview, status=409, changed=True)
+        except (InputError, PermissionDenied) as error:
+            form.add_error(None, str(error))
+            return _show(request, form, status=400 if isinstance(error, InputError) else 403)
+
+    return guarded(view, action.permission)
+
+
+def _carry_out(request: Visit, form: Action) -> HttpResponse:
+    if "promise" in request.POST:
+        changes = apply_as_previewed(request.user, form.perform, request.POST["promise"])
+    elif "now" in request.POST and not form.needs_preview:
+        with changing(request.user) as change:
+            form.perform(change)
+            changes = edits(change)
+    else:
+        return _show(request, form, preview(request.user, form.perform))
+    told = changes[0]["summary"][:300] if len(changes) == 1 else tally(changes) or "Nothing needed changing"
+    messages.success(request, f"{told.rstrip('.')}.")
+    if not request.htmx:
+        return redirect(form.destination())
+    behind = (request.htmx.current_url_abs_path or request.path).partition("#")[0]
+    in_drawer = behind.partition("?")[0] != request.path
+    return HttpResponseClientRedirect(behind if in_drawer and not form.leaves_page else form.destination())
+
+
+def _show(
+    request: Visit, form: Action, shown: Preview | None = None, *, status: int = 200, changed: bool = False
+) -> HttpResponse:
+    context: dict[str, Any] = {"form": form, "changed": changed}
+    if shown:
+        context |= {
+            "preview": shown,
+            "promise": promise(shown),
+            "still_waiting": form.waiting_of_interest(shown),
+        }
+    return render(request, "console/action.html", context, status=refusal_status(request, status))

@@ -1,0 +1,139 @@
+"""Changing nodes and labels."""
+
+from django import forms
+
+from cluster.dashboard.actions.flow import Action, EditAction
+from cluster.dashboard.actions.selection import BulkAction, matching
+from cluster.dashboard.listing import Rows
+from cluster.dashboard.pages.lists import Nodes
+from cluster.documents.inline import MappingField, NamesField
+from cluster.models import Label, Node
+from cluster.operations import labels, nodes
+from cluster.operations.change import Change
+from cluster.operations.node_labels import relabel
+from cluster.operations.specs import LabelSpec, NodeSpec, parse
+from cluster.queries.entries import Entry, label_entry, node_entry
+
+_WAYS_TO_CHOOSE = ("rack", "expression", "pattern")
+
+
+class NodesAction(BulkAction):
+    """Opened without a selection, it asks for a rack, an expression or a host pattern."""
+
+    listing, key, leads_to = Nodes, "name", "nodes"
+    rack = forms.CharField(required=False, label="Nodes in rack")
+    expression = forms.CharField(required=False, label="Nodes matching expression")
+    pattern = forms.CharField(
+        required=False, label="Nodes named like", help_text="A glob, or /a regular expression/."
+    )
+
+    def prepare(self) -> None:
+        given = self.data if self.is_bound else self.initial
+        if given.get("selected") or self.fields["everything"].to_python(given.get("everything")):
+            for name in _WAYS_TO_CHOOSE:
+                del self.fields[name]
+
+    def selection(self) -> Rows:
+        if "rack" not in self.fields:
+            return super().selection()
+        query = {name: self.data.get(name, "").strip() for name in _WAYS_TO_CHOOSE}
+        if not any(query.values()):
+            raise forms.ValidationError("Say which nodes: give a rack, an expression or a host pattern.")
+        return matching(Nodes, query)
+
+
+class Relabel(NodesAction):
+    title = "Relabel nodes"
+    add = NamesField(
+        label="Add labels", help_text="Such as ssd, model=A100. A value replaces the key's old one."
+    )
+    remove = NamesField(label="Remove labels", help_text="A bare key removes whatever value it has.")
+    replace = forms.BooleanField(required=False, label="Remove every other label")
+
+    def perform(self, change: Change) -> None:
+        asked = self.cleaned_data
+        relabel(
+            change,
+            self.chosen,
+            add=asked["add"],
+            remove=asked["remove"],
+            replace=[] if asked["replace"] else None,
+        )
+
+
+class Drain(NodesAction):
+    title = "Drain nodes"
+    explanation = "A draining node takes no new work."
+    deadline = forms.FloatField(
+        required=False,
+        min_value=0,
+        label="Deadline, in minutes",
+        help_text="What still runs then is stopped and asked for again. Leave it empty to let work finish.",
+    )
+
+    def perform(self, change: Change) -> None:
+        minutes = self.cleaned_data["deadline"]
+        nodes.set_state(change, self.chosen, Node.State.DRAINING, deadline=minutes and minutes * 60)
+
+
+class Cordon(NodesAction):
+    title = "Cordon nodes"
+    explanation = "A cordoned node takes no new work, and keeps what it runs."
+    state = Node.State.CORDONED
+
+    def perform(self, change: Change) -> None:
+        nodes.set_state(change, self.chosen, self.state)
+
+
+class Activate(Cordon):
+    title = "Return nodes to service"
+    explanation = "They take new work again."
+    state = Node.State.ACTIVE
+
+
+class RemoveNodes(NodesAction):
+    title, verb, destructive, leaves_page = "Remove nodes", "Remove", True, True
+    explanation = "Their containers are lost, and asked for again."
+
+    def perform(self, change: Change) -> None:
+        nodes.remove_nodes(change, self.chosen)
+
+
+class EditNode(EditAction):
+    model, leads_to = Node, "nodes"
+    rack = forms.CharField()
+    resources = MappingField(help_text="Such as cpu: 32, memory: 128Gi, gpu: 4")
+
+    def current(self) -> Entry:
+        self.title = f"Edit {self.subject}"
+        return node_entry(self.subject, ())
+
+    def perform(self, change: Change) -> None:
+        nodes.apply_nodes(change, [parse(NodeSpec, {"name": self.subject.name, **self.edited()})])
+
+
+class EditLabel(EditAction):
+    """Without a subject, it declares a new one."""
+
+    model, leads_to = Label, "labels"
+    name = forms.CharField(help_text="A flag (ssd) or a key and value (model=A100).")
+    exclusive = forms.BooleanField(required=False, help_text="Its nodes take only work that names it.")
+    description = forms.CharField(required=False)
+
+    def current(self) -> Entry:
+        self.title = f"Edit {self.subject}" if self.subject else "New label"
+        if self.subject:
+            del self.fields["name"]
+        return label_entry(self.subject or Label())
+
+    def perform(self, change: Change) -> None:
+        name = self.subject.name if self.subject else self.cleaned_data["name"]
+        labels.apply_labels(change, [parse(LabelSpec, self.edited() | {"name": name})])
+
+
+class DeleteLabel(Action):
+    model, leads_to, leaves_page = Label, "labels", True
+    title, verb, destructive = "Delete the label", "Delete", True
+
+    def perform(self, change: Change) -> None:
+        labels.delete_label(change, self.subject.name)

@@ -1,0 +1,128 @@
+"""The list pages."""
+
+from typing import Any
+
+import django_filters as filters
+from django import forms
+from django.utils import timezone
+
+from cluster.dashboard import tables
+from cluster.dashboard.listing import Listing, Rows
+from cluster.documents.fixes import explain
+from cluster.models import Container, Node, Request
+from cluster.operations.change import SCHEDULER
+from cluster.queries import backlog
+from cluster.queries import filters as shared
+
+CAUSES_SHOWN = 12
+
+
+class _NodeFilter(shared.NodeFilter):
+    ruled_out = filters.CharFilter(method="in_funnel", label="In a request's funnel")
+
+    def in_funnel(self, rows: Rows, name: str, step: str) -> Rows:
+        """`step` is "REQUEST:CODE:SUBJECT". Nothing matches once the request no longer waits."""
+        pk, _, reason = step.partition(":")
+        request = Request.objects.filter(id=int(pk)).first() if pk.isdecimal() and len(pk) < 19 else None
+        why = request and explain(request, timezone.now())
+        steps = (each for each in (why["reasons"] if why else ()) if step_name(each) == reason)
+        names = {node for each in steps for node in each["names"]}
+        return shared.with_ids(
+            rows, [pk for pk, node in Node.objects.values_list("id", "name") if node in names]
+        )
+
+
+def step_name(reason: dict[str, Any]) -> str:
+    return f"{reason['code']}:{reason['subject']}".strip()
+
+
+class Nodes(Listing):
+    title, noun, template_name = "Nodes", "node", "console/lists/nodes.html"
+    table_class, filter_class, sort, selectable_with = tables.NodeTable, _NodeFilter, "name", "operate"
+    offered = {"q": "Name or rack", "expression": "ssd && !model", "pattern": "gpu-*", "state": ""}
+
+
+class Applications(Listing):
+    title, noun, template_name = "Applications", "application", "console/lists/applications.html"
+    table_class, filter_class, sort = tables.ApplicationTable, shared.ApplicationFilter, "-submitted"
+    selectable_with = "submit"
+    offered = {"q": "Name", "queue": "root.team", "owner": "User name", "state": "", "unfinished": ""}
+
+
+class _RequestFilter(shared.RequestFilter):
+    unconsidered = filters.BooleanFilter(method="unsurveyed", label="Not yet considered")
+
+    def unsurveyed(self, rows: Rows, name: str, wanted: bool) -> Rows:
+        return rows.filter(verdict="", pending__gt=0) if wanted else rows.exclude(verdict="", pending__gt=0)
+
+
+class Requests(Listing):
+    title, noun, template_name = "Requests", "request", "console/list.html"
+    table_class, filter_class, sort = tables.RequestTable, _RequestFilter, "name"
+    offered = {"q": "Application or request", "queue": "root.team", "verdict": "", "waiting": ""}
+
+
+class Pending(Requests):
+    title, template_name, sort = "Pending", "console/lists/pending.html", "since"
+    offered = {"q": "Application or request", "queue": "root.team", "verdict": ""}
+
+    @classmethod
+    def rows(cls) -> Rows:
+        return backlog.waiting()
+
+    def extras(self, rows: Rows) -> dict[str, Any]:
+        return causes_context(rows, CAUSES_SHOWN)
+
+
+def causes_context(requests: Rows, most: int) -> dict[str, Any]:
+    causes = backlog.causes(requests)
+    return {"causes": causes[:most], "other_causes": len(causes[most:])}
+
+
+class _ContainerFilter(shared.ContainerFilter):
+    taker = filters.NumberFilter("preempted_for", label="Preempted for request", min_value=0, max_value=2**53)
+    taker.field_class = forms.IntegerField
+
+
+class Containers(Listing):
+    title, noun, template_name = "Containers", "container", "console/lists/containers.html"
+    table_class: Any = tables.ContainerTable
+    filter_class, sort = _ContainerFilter, "-id"
+    selectable_with: Any = "submit"
+    offered = {"q": "Application or node", "queue": "root.team", "state": "", "live": ""}
+
+
+class Preemptions(Containers):
+    title, noun, template_name = "Preemptions", "preemption", "console/lists/preemptions.html"
+    table_class, sort, selectable_with = tables.PreemptionTable, "-ended", None
+    offered = {"q": "Victim or node", "queue": "The victim's"}
+
+    @classmethod
+    def rows(cls) -> Rows:
+        return Container.objects.filter(preempted_for__isnull=False)
+
+
+class Violations(Listing):
+    title, noun, template_name = "Violations", "violation", "console/lists/violations.html"
+    table_class, filter_class, sort = tables.ViolationTable, shared.ViolationFilter, "-since"
+    selectable_with = "operate"
+    offered = {"q": "Any words", "code": "", "node": "Name"}
+
+
+class _EventFilter(shared.EventFilter):
+    people = filters.BooleanFilter("actor", method="by_people", label="By people")
+
+    def by_people(self, rows: Rows, name: str, wanted: bool) -> Rows:
+        return rows.exclude(actor=SCHEDULER) if wanted else rows.filter(actor=SCHEDULER)
+
+
+class Activity(Listing):
+    title, noun, template_name = "Activity", "event", "console/list.html"
+    table_class, filter_class, sort = tables.EventTable, _EventFilter, "-at"
+    offered = {
+        "q": "Any words",
+        "actor": "User name",
+        "kind": "node, queue, …",
+        "action": "updated, …",
+        "people": "",
+    }

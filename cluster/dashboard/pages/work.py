@@ -1,0 +1,153 @@
+"""The pages of one application, request or container."""
+
+import json
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from cluster.dashboard import tables
+from cluster.dashboard import widgets as w
+from cluster.dashboard.guard import Visit, address
+from cluster.dashboard.listing import Rows, Section, section
+from cluster.dashboard.pages.details import activity_of, violations_among
+from cluster.dashboard.pages.lists import step_name
+from cluster.documents.fixes import explain, suggestions
+from cluster.models import Container, Request, Violation
+from cluster.queries.access import Access
+from cluster.queries.logs import tail
+
+_REQUESTS = Request.objects.select_related("application__queue", "application__owner")
+
+
+def _containers(containers: Rows, *hidden: str, **query: Any) -> list[Section]:
+    latest = containers.order_by("-id")
+    preempted = latest.filter(preempted_for__isnull=False)
+    return [
+        section("Containers", tables.ContainerTable, latest, address("containers", **query), *hidden),
+        section("Lost to preemption", tables.PreemptionTable, preempted, address("preemptions", **query)),
+    ]
+
+
+def application(request: Visit, pk: int) -> HttpResponse:
+    shown = get_object_or_404(tables.ApplicationTable.source, pk=pk)
+    requests = address("requests", application_id=pk)
+    context = {
+        "application": shown,
+        "may_manage": not shown.finished_at and Access(request.user).may_manage(shown),
+        "facts": {
+            "Id": shown.id,
+            "Owner": w.anchor(address("applications", owner=shown.owner.username), shown.owner),
+            "Queue": w.link(shown.queue),
+            "Priority": str(shown.priority),
+            "Tags": w.joined(shown.tags),
+            "Submitted": w.ago(shown.submitted_at),
+            "Started": w.ago(shown.started_at),
+            "Finished": w.ago(shown.finished_at),
+        },
+        "sections": [
+            section("Requests", tables.RequestTable, shown.requests.all(), requests, "queue"),
+            violations_among(Violation.objects.filter(request__application=shown), application=shown.name),
+            *_containers(Container.objects.filter(request__application=shown), application_id=pk),
+            activity_of(application_id=pk),
+        ],
+    }
+    return render(request, "console/details/application.html", context)
+
+
+def request_page(request: Visit, pk: int) -> HttpResponse:
+    shown = get_object_or_404(_REQUESTS, pk=pk)
+    private = Access(request.user).may_see_secrets(shown.application)
+    victims = shown.victims.order_by("-id")
+    facts = {
+        "Application": w.link(shown.application),
+        "Queue": w.link(shown.application.queue),
+        "Each container": w.amounts(shown.resources),
+        "Count": f"{shown.count:,}: {shown.live:,} running, {shown.pending:,} waiting, {shown.finished:,} finished",
+        "Gang": shown.gang and "Starts whole or not at all",
+        "Labels": w.code(shown.label_expression),
+        "Hosts": w.some(shown.hosts, 50),
+        "Racks": w.some(shown.racks, 50),
+        "Locality": (shown.hosts or shown.racks) and ("preferred" if shown.relax_locality else "strict"),
+        "Tags": w.joined(shown.tags),
+        "Constraint": w.code(shown.constraint),
+        "Prefers": w.code(shown.prefer),
+        "Priority": shown.priority,
+        "Duration": shown.duration is not None and w.span(shown.duration),
+        "Failures": shown.failures and f"{shown.failures:,}, with {shown.retries:,} retries allowed",
+        "Command": private and shown.command and w.code(w.plain(shown.command)),
+        "Environment": private and shown.env and w.code(w.plain(shown.env)),
+    }
+    context = {
+        "work": shown,
+        "may_edit": private and not shown.application.finished_at and request.user.has_perm("cluster.submit"),
+        "facts": facts,
+        "sections": [
+            section("Room held for it", tables.HoldTable, shown.holds.all(), "", "work"),
+            violations_among(shown.violations.all(), application=shown.application.name),
+            section(
+                "Took room from", tables.PreemptionTable, victims, address("preemptions", taker=pk), "taker"
+            ),
+            *_containers(shown.containers.all(), "work", "size", request_id=pk),
+            activity_of(kind="request", name=str(shown), application_id=shown.application_id),
+        ],
+    }
+    return render(request, "console/details/request.html", context)
+
+
+def funnel(request: Visit, pk: int) -> HttpResponse:
+    """Apart from the request's page, since it runs the engine."""
+    shown = get_object_or_404(_REQUESTS, pk=pk)
+    why = explain(shown, timezone.now())
+    reasons = why["reasons"] if why else []
+    total = left = sum(reason["nodes"] for reason in reasons)
+    for reason in reasons:
+        left -= reason["nodes"] * (reason["code"] != "available")
+        reason["left"], reason["url"] = left, address("nodes", ruled_out=f"{pk}:{step_name(reason)}")
+    return render(request, "console/details/funnel.html", {"work": shown, "why": why, "total": total})
+
+
+def fixes(request: Visit, pk: int) -> HttpResponse:
+    shown, access = get_object_or_404(_REQUESTS, pk=pk), Access(request.user)
+    owns = access.has("submit") and shown.application.owner == request.user
+    found = [
+        {
+            "suggestion": each,
+            "document": json.dumps(each.document),
+            "allowed": access.has("operate") or (owns and "applications" in each.document),
+        }
+        for each in suggestions(shown, timezone.now())
+    ]
+    return render(request, "console/details/fixes.html", {"work": shown, "fixes": found})
+
+
+def container(request: Visit, pk: int) -> HttpResponse:
+    shown = get_object_or_404(tables.ContainerTable.source, pk=pk)
+    access, owning = Access(request.user), shown.request.application
+    logs = tail(shown) if access.may_see_secrets(owning) else {}
+    context = {
+        "container": shown,
+        "logs": {stream: text for stream, text in logs.items() if text},
+        "may_manage": not shown.ended_at and access.may_manage(owning),
+        "facts": {
+            "Request": w.link(shown.request),
+            "Application": w.link(owning),
+            "Node": tables.node_of(shown),
+            "Size": w.amounts(shown.request.resources),
+            "GPU devices": shown.gpus,
+            "Locality": shown.locality,
+            "Started": w.ago(shown.started_at),
+            "Due to end": w.ago(shown.ends_at),
+            "Ended": w.ago(shown.ended_at),
+            "Exit code": shown.exit_code is not None and str(shown.exit_code),
+            "Reason": shown.reason,
+            "Room went to": w.link(shown.preempted_for),
+            "Moving": shown.moving and "It stops once there is a legal place for it elsewhere",
+        },
+        "sections": [
+            violations_among(shown.violations.all(), application=owning.name),
+            activity_of(application_id=owning.id),
+        ],
+    }
+    return render(request, "console/details/container.html", context)

@@ -1,0 +1,247 @@
+"""The columns of each kind of row, on its list, on other rows' pages and in CSV."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Count, Sum
+from django.utils.html import format_html
+
+from cluster.dashboard import widgets as w
+from cluster.dashboard.guard import address
+from cluster.dashboard.listing import Cell, Table
+from cluster.models import Application, Container, Event, Hold, Label, Node, Request, Violation
+from cluster.queries.entries import Entry, application_entry, label_entry, node_entry, request_entry
+from cluster.queries.labels import labels_by_node
+from cluster.queries.reading import having
+from cluster.queries.usage import in_order, room_by_label
+from scheduler.resources import numbers
+
+
+def _values(row: object, names: str) -> Entry:
+    return {name: getattr(row, name) for name in names.split()}
+
+
+def _use_of(kind: str, header: str) -> Cell:
+    return Cell(header, lambda n: w.meter(kind, n.used.get(kind, 0), n.capacity.get(kind, 0)), css="bar")
+
+
+class NodeTable(Table):
+    source = Node.objects.all()
+    name = Cell("Node", w.link, "name", "key")
+    rack = Cell("Rack", lambda node: w.anchor(address("nodes", rack=node.rack), node.rack), "rack", "quiet")
+    state = Cell("State", lambda node: w.badge(node.state), "state")
+    load = Cell("Load", lambda node: w.percent(node.load), "load", "number")
+    cpu, memory, gpu = _use_of("cpu", "CPU"), _use_of("memory", "Memory"), _use_of("gpu", "GPU")
+    labels = Cell("Labels", lambda node: w.chips(node.label_names, 4))
+
+    @staticmethod
+    def enrich(records: Sequence[Any]) -> None:
+        labels = labels_by_node([node.id for node in records])
+        for node in records:
+            node.label_names = labels[node.id]
+
+    @staticmethod
+    def exported(record: Any) -> Entry:
+        return node_entry(record, record.label_names) | {"used": numbers(record.used), "load": record.load}
+
+
+def _free_of(kind: str, header: str) -> Cell:
+    def draw(label: Any) -> str:
+        if not (total := label.room.capacity.get(kind)):
+            return w.NOTHING
+        free = w.amount(label.room.free[kind], kind)
+        return format_html('{} <span class="faint">of {}</span>', free, w.amount(total, kind))
+
+    return Cell(header, draw, css="number")
+
+
+def _label_name(label: Label) -> str:
+    return w.joined([w.link(label), *[w.badge("exclusive")] * label.exclusive], " ")
+
+
+def _other_room(label: Any) -> str:
+    others = [kind for kind in in_order(label.room.free) if kind not in ("cpu", "memory", "gpu")]
+    return w.amounts({kind: label.room.free[kind] for kind in others})
+
+
+class LabelTable(Table):
+    source = Label.objects.all()
+    name = Cell("Label", _label_name, "name", "key")
+    size = Cell(
+        "Nodes",
+        lambda label: w.anchor(address("nodes", label=label.name), f"{len(label.room.nodes):,}"),
+        "size",
+        "number",
+    )
+    cpu, memory, gpu = (
+        _free_of("cpu", "Free CPU"),
+        _free_of("memory", "Free memory"),
+        _free_of("gpu", "Free GPU"),
+    )
+    other = Cell("Other free", _other_room)
+    carriers = Cell("Carried by", lambda label: w.some(label.room.nodes, 3), css="quiet")
+
+    @staticmethod
+    def enrich(records: Sequence[Any]) -> None:
+        rooms = room_by_label(label.name for label in records)
+        for label in records:
+            label.room = rooms[label.name]
+
+    @staticmethod
+    def exported(record: Any) -> Entry:
+        room = record.room
+        return label_entry(record) | {
+            "capacity": numbers(room.capacity),
+            "free": numbers(room.free),
+            "nodes": sorted(room.nodes),
+        }
+
+
+class ApplicationTable(Table):
+    source = Application.objects.select_related("owner", "queue")
+    name = Cell("Application", w.link, "name", "key")
+    state = Cell("State", lambda app: w.badge(app.state), "state")
+    queue = Cell("Queue", lambda app: w.link(app.queue), "queue__path", "quiet")
+    owner = Cell("Owner", lambda app: app.owner.username, "owner__username")
+    priority = Cell("Priority", lambda app: app.priority, "priority", "number")
+    live = Cell("Running", lambda app: w.count(app.live), css="number")
+    pending = Cell("Waiting", lambda app: w.count(app.pending), css="number")
+    submitted = Cell("Submitted", lambda app: w.ago(app.submitted_at), "id", "number")
+
+    @staticmethod
+    def enrich(records: Sequence[Any]) -> None:
+        sums = Request.objects.values_list("application").annotate(Sum("live"), Sum("pending")).order_by()
+        totals = {pk: rest for pk, *rest in having(sums, "application", (app.id for app in records))}
+        for application in records:
+            application.live, application.pending = totals.get(application.id, (0, 0))
+
+    @staticmethod
+    def exported(record: Any) -> Entry:
+        return application_entry(record) | _values(record, "state live pending submitted_at finished_at")
+
+
+def _why(request: Request) -> str:
+    if not request.pending:
+        return w.NOTHING
+    return w.joined([w.badge(request.verdict), request.summary], " ")
+
+
+class RequestTable(Table):
+    source = Request.objects.select_related("application__queue")
+    name = Cell("Request", w.link, "application__name name", "key")
+    queue = Cell("Queue", lambda r: w.link(r.application.queue), "application__queue__path", "quiet")
+    size = Cell("Each", lambda request: w.amounts(request.resources))
+    live = Cell("Running", lambda request: w.count(request.live), "live", "number")
+    pending = Cell("Waiting", lambda request: w.count(request.pending), "pending", "number")
+    since = Cell("For", lambda request: w.age(request.waiting_since), "waiting_since", "number")
+    why = Cell("Why", _why, "verdict cause", "prose")
+
+    @staticmethod
+    def exported(record: Any) -> Entry:
+        public = {key: value for key, value in request_entry(record).items() if key not in ("command", "env")}
+        where = {"id": record.id, "application": record.application.name, "queue": record.application.queue}
+        return where | public | _values(record, "live pending finished waiting_since verdict summary")
+
+
+def node_of(container: Container) -> str:
+    return w.link(container.node) if container.node else container.removed_node
+
+
+class ContainerTable(Table):
+    source = Container.objects.select_related("node", "request__application", "preempted_for__application")
+    id = Cell("Container", lambda container: w.link(container, f"#{container.id}"), "id", "key")
+    state = Cell(
+        "State", lambda c: w.joined([w.badge(c.state), *[w.badge("moving")] * c.moving], " "), "state"
+    )
+    # tables2 keeps the name `request` for itself.
+    work = Cell("Request", lambda container: w.link(container.request), "request_id")
+    node = Cell("Node", node_of, "node__name")
+    size = Cell("Size", lambda container: w.amounts(container.request.resources))
+    started = Cell("Started", lambda container: w.ago(container.started_at), "started_at", "number")
+    ended = Cell("Ended", lambda container: w.ago(container.ended_at), "ended_at", "number")
+
+    @staticmethod
+    def exported(record: Any) -> Entry:
+        names = {"application": record.request.application.name, "request": record.request.name}
+        place = {"node": record.node_name, "resources": numbers(record.request.resources)}
+        rest = "state gpus locality started_at ended_at exit_code reason preempted_for"
+        return {"id": record.id} | names | place | _values(record, rest)
+
+
+class PreemptionTable(ContainerTable):
+    taker = Cell("Room went to", lambda container: w.link(container.preempted_for), "preempted_for_id")
+    reason = Cell("Why", lambda container: container.reason, css="prose")
+
+    class Meta:
+        sequence = ("id", "state", "work", "node", "taker", "reason", "ended")
+        exclude = ("size", "started")
+
+
+class HoldTable(Table):
+    source = Hold.objects.select_related("node", "request__application")
+    node = Cell("Node", lambda hold: w.link(hold.node), css="key")
+    work = Cell("For", lambda hold: w.link(hold.request), css="key")
+    kind = Cell("Kind", lambda hold: w.badge("claimed" if hold.claim else "held"))
+    copies = Cell("Containers", lambda hold: hold.copies, css="number")
+    size = Cell("Each needs", lambda hold: w.amounts(hold.request.resources))
+    amounts = Cell("Kept free so far", lambda hold: w.amounts(hold.amounts))
+
+
+def _move_button(violation: Violation) -> str:
+    if violation.container is None:
+        return w.anchor(address("containers", node=violation.node.name, live="true"), "Choose what to move")
+    if violation.container.moving:
+        return w.badge("moving")
+    url = address("move_containers", selected=violation.container.id)
+    return format_html('<a class="button small" data-action href="{}">Move</a>', url)
+
+
+class ViolationTable(Table):
+    source = Violation.objects.select_related("node", "container", "request__application", "cause")
+    code = Cell("Rule", lambda violation: w.badge(violation.code), "code")
+    work = Cell("Request", lambda violation: w.link(violation.request), "request_id", "key")
+    node = Cell("Node", lambda violation: w.link(violation.node), "node__name", "tight")
+    summary = Cell("What is wrong", lambda violation: violation.summary, css="prose")
+    since = Cell("Since", lambda violation: w.ago(violation.since), "since", "number")
+    cause = Cell("Caused by", lambda v: w.link(v.cause, v.cause and v.cause.summary[:200]), css="prose quiet")
+    move = Cell("Mend", _move_button)
+
+    @staticmethod
+    def exported(record: Any) -> Entry:
+        return _values(record, "code node request container_id summary since cause")
+
+
+def subject_of(event: Event) -> str:
+    if event.kind in ("node", "label", "queue"):
+        return w.named(event.kind, event.name)
+    if event.application_id:
+        return w.anchor(address("application", event.application_id), event.name)
+    return event.name
+
+
+def _effects(event: Any) -> str:
+    url = address("activity", cause_id=event.id)
+    return (
+        w.anchor(url, f"{event.effects:,} event{'s' * (event.effects != 1)}") if event.effects else w.NOTHING
+    )
+
+
+class EventTable(Table):
+    source = Event.objects.defer("before", "after")
+    at = Cell("When", lambda event: w.ago(event.at), "id", "tight")
+    actor = Cell("Who", lambda e: w.anchor(address("activity", actor=e.actor), e.actor), "actor", "quiet")
+    action = Cell("Did", lambda event: w.badge(event.action), "action")
+    subject = Cell("To", subject_of, "kind name", "tight")
+    summary = Cell("What", lambda event: w.link(event, event.summary[:400]), css="prose quiet")
+    effects = Cell("Led to", _effects, css="number")
+
+    @staticmethod
+    def enrich(records: Sequence[Any]) -> None:
+        counts = Event.objects.values_list("cause_id").annotate(Count("id")).order_by()
+        effects = dict(having(counts, "cause_id", (event.id for event in records)))
+        for event in records:
+            event.effects = effects.get(event.id, 0)
+
+    @staticmethod
+    def exported(record: Any) -> Entry:
+        return _values(record, "id at actor kind name action summary cause_id")

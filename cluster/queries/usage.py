@@ -1,0 +1,136 @@
+"""How full the nodes are, from what the last survey stored. Nothing here runs the engine."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from django.db.models import Count, TextField
+from django.db.models.functions import Cast
+
+from cluster.models import Container, Node, Queue, Request
+from cluster.queries.access import lineage
+from cluster.queries.labels import Carrying, carriers
+from cluster.queries.reading import consistent_read, raw_rows
+from scheduler.resources import GPU, UNIT
+
+_decoded = lru_cache(maxsize=4096)(json.loads)
+
+
+def in_order(kinds: Iterable[str]) -> list[str]:
+    """Resource types as people list them."""
+    usual = {"cpu": 0, "memory": 1, GPU: 2}
+    return sorted(set(kinds), key=lambda kind: (usual.get(kind, len(usual)), kind))
+
+
+def _total(groups: Iterable[tuple[str, int]]) -> Counter[str]:
+    """Of amounts as JSON text, each with how many times it counts."""
+    total: Counter[str] = Counter()
+    for amounts, times in groups:
+        for kind, amount in _decoded(amounts).items():
+            total[kind] += amount * times
+    return total
+
+
+def capacity(label: str | None = None) -> Counter[str]:
+    """Of the nodes that are not lost."""
+    nodes = Node.objects.exclude(state=Node.State.LOST).filter(**{"labels__name": label} if label else {})
+    return _total(nodes.values_list(Cast("capacity", TextField())).annotate(Count("id")).order_by())
+
+
+def used() -> dict[str, int]:
+    share = Queue.objects.values_list("share", flat=True).get(path="root")
+    return dict(share["use"]["used"]) if share else {}
+
+
+def by_queue(groups: Iterable[tuple[str | None, str, int]]) -> defaultdict[str, Counter[str]]:
+    """From rows of leaf, size as JSON text and count, to amounts for each queue and all beneath it."""
+    leaves = defaultdict(list)
+    for path, size, count in groups:
+        leaves[path or "root"].append((size, count))
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for path, sizes in leaves.items():
+        total = _total(sizes)
+        for each in lineage(path):
+            totals[each].update(total)
+    return totals
+
+
+def used_on_label(label: str) -> defaultdict[str, Counter[str]]:
+    """By queue path."""
+    nodes = Carrying.objects.filter(label__name=label).values("node_id")
+    live = Container.objects.filter(ended_at=None, node__in=nodes)
+    requests = Request.objects.filter(live__gt=0).order_by()
+    with consistent_read():
+        counts = dict(raw_rows(live.values_list("request").annotate(Count("id")).order_by()))
+        sizes = raw_rows(
+            requests.values_list("id", "application__queue__path", Cast("resources", TextField()))
+        )
+    return by_queue((path, size, counts[pk]) for pk, path, size in sizes if pk in counts)
+
+
+@dataclass
+class Room:
+    """Of the nodes that carry one label. Lost nodes have no capacity, and only active ones have free room."""
+
+    nodes: list[str] = field(default_factory=list)
+    capacity: dict[str, int] = field(default_factory=dict)
+    free: dict[str, int] = field(default_factory=dict)
+
+
+def room_by_label(labels: Iterable[str]) -> defaultdict[str, Room]:
+    amounts = (Cast(name, TextField()) for name in ("capacity", "used"))
+    with consistent_read():
+        carrying = carriers(labels)
+        nodes = raw_rows(Node.objects.order_by("id").values_list("id", "name", "state", *amounts))
+    rooms: defaultdict[str, Room] = defaultdict(Room)
+    if not nodes:
+        return rooms
+    ids, names, states, *texts = (np.array(column, dtype=object) for column in zip(*nodes, strict=True))
+    capacities, uses = ([_decoded(text) for text in column] for column in texts)
+    kinds = in_order(kind for each in capacities for kind in each)
+    offered, taken = (
+        np.array([[each.get(kind, 0) for each in column] for kind in kinds], dtype=np.int64).reshape(
+            -1, len(ids)
+        )
+        for column in (capacities, uses)
+    )
+    offered *= states != Node.State.LOST.value
+    free = (offered - taken).clip(min=0) * (states == Node.State.ACTIVE.value)
+    known = ids.astype(np.int64)
+    for label, carrying_ids in carrying.items():
+        at = np.searchsorted(known, np.sort(carrying_ids))
+        totals, left = (dict(zip(kinds, m[:, at].sum(axis=1).tolist(), strict=True)) for m in (offered, free))
+        present = [kind for kind in kinds if totals[kind]]
+        rooms[label] = Room(
+            names[at].tolist(), {k: totals[k] for k in present}, {k: left[k] for k in present}
+        )
+    return rooms
+
+
+class Tile(NamedTuple):
+    id: int
+    name: str
+    state: str
+    load: float
+
+
+def racks() -> dict[str, list[Tile]]:
+    found = defaultdict(list)
+    for rack, *tile in raw_rows(Node.objects.order_by("rack", "name").values_list("rack", *Tile._fields)):
+        found[rack].append(Tile._make(tile))
+    return dict(found)
+
+
+def device_use(node: Node) -> list[int]:
+    """The thousandths in use of each of its GPUs."""
+    devices = [0] * (node.capacity.get(GPU, 0) // UNIT)
+    live = node.containers.filter(ended_at=None).exclude(gpus="")
+    for gpus, size in live.values_list("gpus", "request__resources"):
+        for device in map(int, gpus.split(",")):
+            if device < len(devices):
+                devices[device] += min(size.get(GPU, 0), UNIT)
+    return devices

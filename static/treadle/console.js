@@ -1,0 +1,35 @@
+// What the pages do beyond htmx's attributes. Everything here has a plain link or form beneath it.
+import "./drawer.js";
+import "./expressions.js";
+import "./refresh.js";
+import "./selection.js";
+
+const THEMES = ["auto", "light", "dark"];
+const root = document.documentElement;
+const button = document.getElementById("theme");
+
+button.textContent = `Theme: ${root.dataset.theme}`;
+button.addEventListener("click", () => {
+  root.dataset.theme = THEMES[(THEMES.indexOf(root.dataset.theme) + 1) % THEMES.length];
+  localStorage.setItem("theme", root.dataset.theme);
+  button.textContent = `Theme: ${root.dataset.theme}`;
+});
+
+const TROUBLES = {
+  0: "Treadle cannot be reached. This page may be out of date.",
+  403: "Your account may not do that.",
+  404: "This no longer exists.",
+};
+
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } }) => {
+  if (successful) document.getElementById("trouble").hidden = true;
+  else if (xhr.status) report(xhr.status);
+});
+document.addEventListener("htmx:sendError", () => report(0));
+
+function report(status) {
+  const notice = document.getElementById("trouble");
+  notice.textContent = TROUBLES[status] ?? `The server answered with error ${status}.`;
+  notice.hidden = false;
+  document.querySelector("#drawer[open] #outcome")?.replaceChildren(Object.assign(notice.cloneNode(true), { id: "" }));
+}

@@ -1,0 +1,39 @@
+// Links and forms marked data-action open their page's form in a drawer, over the page they are on.
+const drawer = document.getElementById("drawer");
+const content = document.getElementById("drawer-content");
+
+export async function openAction(method, url, values) {
+  content.innerHTML = '<h1 id="action-title">Working…</h1>';
+  drawer.showModal();
+  await htmx.ajax(method, url, { source: content, target: content, select: "#action", values });
+  if (content.querySelector("#action")) content.querySelector(".field input")?.focus();
+  else drawer.close();
+}
+
+drawer.addEventListener("close", () => {
+  htmx.trigger(content, "htmx:abort");
+  content.replaceChildren();
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-action]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  openAction("GET", link.getAttribute("href"));
+});
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-action]")) return;
+  event.preventDefault();
+  openAction("POST", event.target.getAttribute("action"), Object.fromEntries(new FormData(event.target)));
+});
+
+// A preview describes the form as it was sent, so an edit withdraws it, or the answer that is on its way.
+document.addEventListener("input", ({ target: { form } }) => {
+  if (!form?.closest("#action") || form.elements.now) return;
+  htmx.trigger(form, "htmx:abort");
+  form.querySelector("#outcome").replaceChildren();
+});
+
+// The browser cannot point at a mistake in a field that is folded away.
+document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);

@@ -1,0 +1,52 @@
+// Regions marked data-live are replaced with their latest selves, unless somebody is using them.
+const PERIOD = 5000;
+const toggle = document.getElementById("live");
+const isOn = () => toggle.getAttribute("aria-pressed") === "true";
+
+function turn(on) {
+  toggle.setAttribute("aria-pressed", on);
+  sessionStorage.setItem("live", on);
+}
+turn(sessionStorage.getItem("live") !== "false");
+toggle.addEventListener("click", () => turn(!isOn()));
+
+function isInUse(region) {
+  const selection = getSelection();
+  return (
+    region.querySelector("input:checked, :focus-visible, :active, .htmx-request") ||
+    (!selection.isCollapsed && selection.containsNode(region, true))
+  );
+}
+
+function replace(region, fresh) {
+  if (!fresh || isInUse(region)) return;
+  const scrollers = (within) => [within, ...within.querySelectorAll(".scroll, .log")];
+  const offsets = scrollers(region).map((each) => [each.scrollLeft, each.scrollTop]);
+  region.replaceWith(fresh);
+  scrollers(fresh).forEach((each, index) => offsets[index] && each.scrollTo(...offsets[index]));
+  htmx.process(fresh);
+}
+
+async function refresh() {
+  const address = location.href;
+  const handler = (_, { xhr }) => {
+    if (xhr.status === 401) return location.assign(xhr.getResponseHeader("HX-Redirect"));
+    if (xhr.status !== 200 || location.href !== address) return;
+    const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
+    for (const fresh of page.querySelectorAll("[data-live]")) {
+      const region = document.getElementById(fresh.id);
+      if (region) replace(region, fresh);
+    }
+    document.getElementById("trouble").hidden = true;
+    document.dispatchEvent(new Event("refreshed"));
+  };
+  await htmx.ajax("GET", address, { source: toggle, handler }).catch(() => {}); // console.js reports it
+}
+
+async function keepFresh() {
+  const started = performance.now();
+  if (isOn() && !document.hidden && !document.querySelector("#drawer[open]")) await refresh();
+  // A page that is costly to make asks less often.
+  setTimeout(keepFresh, Math.max(PERIOD, 10 * (performance.now() - started)));
+}
+setTimeout(keepFresh, PERIOD);
