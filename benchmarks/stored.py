@@ -1,33 +1,26 @@
-"""Rounds against a real database, each beside the bare cost of its rows. Runs in a process of its own.
+"""Rounds against a real database, each beside the bare cost of its rows.
 
-The database is that of the environment, and is emptied first. Prints JSON.
+`database_runs` imports this in a process of its own, once Django is set up on a throw-away database.
 """
 
-import json
-import os
-import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import django
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.utils import timezone
 
+from benchmarks.database_runs import StoredFigures
 from benchmarks.validity import check
 from benchmarks.workloads import Placement, Workload, plain
-
-os.environ["DJANGO_SETTINGS_MODULE"] = "cluster.site.settings"
-django.setup()
-
-from django.core.management import call_command  # noqa: E402
-from django.db import connection, transaction  # noqa: E402
-from django.utils import timezone  # noqa: E402
-
-from cluster.documents.apply import apply_document  # noqa: E402
-from cluster.models import Container  # noqa: E402
-from cluster.operations import rows  # noqa: E402
-from cluster.operations.change import changing  # noqa: E402
-from cluster.operations.specs import Document, parse  # noqa: E402
-from cluster.rounds.driver import rounds_until_settled  # noqa: E402
+from cluster.documents.apply import apply_document
+from cluster.models import Container
+from cluster.operations import rows
+from cluster.operations.change import changing
+from cluster.operations.specs import Document, parse
+from cluster.rounds.driver import rounds_until_settled
 
 SUBMISSIONS = 20
 _TABLE = Container._meta.db_table
@@ -85,7 +78,7 @@ def _submit_one(number: int) -> None:
         raise AssertionError("the new request was not placed")
 
 
-def measure(scale: float, runs: int) -> dict[str, Any]:
+def measure(scale: float, runs: int) -> StoredFigures:
     workload, rounds, inserts = plain(scale), [], []
     call_command("migrate", verbosity=0)
     for _ in range(runs):
@@ -100,15 +93,5 @@ def measure(scale: float, runs: int) -> dict[str, Any]:
     reads, submissions = [], []
     for number in range(SUBMISSIONS):
         reads.append(_timed(_bare_read))
-        submissions.append(_timed(lambda number=number: _submit_one(number)))  # type: ignore[misc]
-    return {
-        "placed": placed,
-        "rounds": rounds,
-        "inserts": inserts,
-        "reads": reads,
-        "submissions": submissions,
-    }
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(float(sys.argv[1]), int(sys.argv[2]))))
+        submissions.append(_timed(partial(_submit_one, number)))
+    return StoredFigures(placed, rounds, inserts, reads, submissions)

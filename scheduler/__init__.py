@@ -3,6 +3,7 @@
 The names exported here are the public ones. README.md in this folder has the vocabulary and an example.
 """
 
+from scheduler.container_table import ContainerTable
 from scheduler.errors import InputError
 from scheduler.fixes import Fix, suggest
 from scheduler.invariants import Breach, breaches
@@ -16,6 +17,7 @@ __all__ = [
     "Application",
     "Breach",
     "Container",
+    "ContainerTable",
     "Explanation",
     "Fix",
     "Headroom",

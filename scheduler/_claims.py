@@ -69,7 +69,7 @@ class Claims:
     def moves(self) -> Iterator[Stop]:
         """Stop each container that an operator wants moved, if there is a legal place for it, and claim that."""
         state, taken = self.state, []
-        for container in state.snapshot.containers:
+        for container in state.notable:
             if container.moving and not container.stopping and (spots := self._elsewhere(container)):
                 ask, (node, _, _) = state.asks[container.request], spots[0]
                 taken.append((container, spots))

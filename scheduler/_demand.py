@@ -1,6 +1,6 @@
 """Applications and requests within a round."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -56,13 +56,15 @@ class Ask:
     rungs: list[Rung]
     """The open rungs that it has waited long enough for."""
     stopping: int = 0
-    rules: list[Rule] = field(default_factory=list)
-    preferences: list[Rule] = field(default_factory=list)
-    own_minima: list[Bound] = field(default_factory=list)
+    rules: Sequence[Rule] = ()
+    preferences: Sequence[Rule] = ()
+    own_minima: Sequence[Bound] = ()
     fed: set[Tally] = field(default_factory=set)
     """Tallies that each of its containers adds to."""
-    guards: list[Guard] = field(default_factory=list)
+    guards: Sequence[Guard] = ()
     """Maxima of running containers that its tags could break."""
+    foreign_guards: Sequence[Guard] = ()
+    """Those that its own rules do not already keep."""
 
     @property
     def name(self) -> str:
@@ -90,7 +92,7 @@ class Ask:
         nodes = -1
         for rule in self.rules:
             nodes &= rule.admits(founding)
-        for guard in self.guards:
+        for guard in self.foreign_guards:
             nodes &= ~guard.barred(self.fed)
         return nodes
 

@@ -12,7 +12,7 @@ from scheduler._ledger import Size
 from scheduler._rules import Bound, Guard, Rule, Tally
 from scheduler._state import State
 from scheduler.labels import union
-from scheduler.nodesets import Integers, NodeSet, from_indexes, from_mask, to_mask
+from scheduler.nodesets import Integers, NodeSet, from_mask, to_mask
 from scheduler.resources import GPU, UNIT, describe_amount
 
 
@@ -75,7 +75,7 @@ class Funnel:
             for ask in asks
             if any(
                 scope.nodes(scope.domain_of[node]) & nodes
-                for node in set(self.state.nodes_of[ask].tolist())
+                for node in set(self.state.nodes_of(ask).tolist())
                 if scope.domain_of[node] >= 0
             )
         ]
@@ -99,7 +99,7 @@ class Funnel:
             yield "too_small", kind, f"capped by the largest container of {queue.path} ({largest} {kind})", 0
         for kind, passing in self._by_type(size, self.ledger.capacity):
             yield "too_small", kind, "", passing
-        for name, nodes in self._closed.items():
+        for name, nodes in topology.closed.items():
             yield "node_state", name, name, ~nodes
         yield from self._constraints(ask)
         held = self.with_room(size) & ~self.ledger.fitting(size)
@@ -146,15 +146,9 @@ class Funnel:
         return f"short of {kind} ({asked} needed, {most} free at most)"
 
     @cached_property
-    def _closed(self) -> dict[str, NodeSet]:
-        nodes = list(enumerate(self.topology.nodes))
-        states = ("cordoned", "draining", "lost")
-        return {state: from_indexes([i for i, node in nodes if node.state == state]) for state in states}
-
-    @cached_property
     def _carrying(self) -> defaultdict[Tally, list[Ask]]:
         carrying = defaultdict(list)
-        for ask in self.state.nodes_of:
+        for ask in self.state.running:
             for tally in ask.fed if ask.rules else ():
                 carrying[tally].append(ask)
         return carrying

@@ -72,6 +72,8 @@ class Holds:
             return
         if ask.disbanding or (ask.request.gang and ask.app.queue.reach & self._gang_reach):
             return
+        if nodes in self._crowded and not (ask.request.gang or ask.rules or ask.guards):
+            return
         joinable = nodes & ask.allowed()
         founding = bool(ask.own_minima) and (ask.request.gang or not joinable)
         count = max(bound.source.least for bound in ask.own_minima) if founding else 1
@@ -178,17 +180,21 @@ class Holds:
     def _was_held(self, ask: Ask) -> Integers:
         return np.bincount(np.array(self._before[ask], np.int64), minlength=self.ledger.count)
 
-    def _nearest_to_free(self, ask: Ask, slots: Integers) -> list[int]:
+    def _nearest_to_free(self, ask: Ask, slots: Integers) -> Iterator[int]:
         nodes = np.flatnonzero(slots)
         free = self.ledger.matrix()
         missing = np.zeros(len(nodes))
         for column, amount in ask.size.needs:
             missing += np.maximum(1 - free[column, nodes] / (amount * slots[nodes]), 0)
-        order: list[int] = nodes[np.lexsort((-self._was_held(ask)[nodes], missing))].tolist()
+        order = nodes[np.lexsort((-self._was_held(ask)[nodes], missing))]
         # Declared durations beat guessing. The last round's nodes are timed too: backfill makes them look full.
-        timed = {*order[:_NODES_TIMED], *(node for node in self._before[ask] if slots[node])}
+        timed = [*order[:_NODES_TIMED].tolist(), *(node for node in self._before[ask] if slots[node])]
         ready_at = {node: self._ready_at(node, ask.size, int(slots[node])) for node in timed}
-        return sorted(order, key=lambda node: ready_at.get(node, math.inf))
+        known = sorted(
+            (node for node, moment in ready_at.items() if moment < math.inf), key=ready_at.__getitem__
+        )
+        yield from known
+        yield from (node for node in map(int, order) if ready_at.get(node, math.inf) == math.inf)
 
     def _ready_at(self, node: int, size: Size, copies: int) -> float:
         free, moment = list(self.ledger.free[node]), self.state.now
@@ -204,7 +210,7 @@ class Holds:
     @cached_property
     def _endings(self) -> defaultdict[int, list[tuple[float, Size]]]:
         endings = defaultdict(list)
-        for container in self.state.snapshot.containers:
+        for container in self.state.notable:
             if container.ends_at is not None:
                 ask, node, _ = self.state.locate(container)
                 endings[node].append((container.ends_at, ask.size))

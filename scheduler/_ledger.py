@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from operator import mul
 
 import numpy as np
@@ -48,18 +49,21 @@ class Ledger:
     """
 
     def __init__(self, nodes: Sequence[Node], kinds: Iterable[str]) -> None:
-        self.kinds = sorted({*kinds, *(kind for node in nodes for kind in node.capacity)})
+        capacities = [node.capacity for node in nodes]
+        self.kinds = sorted(set(kinds).union(*capacities))
         self.column = {kind: column for column, kind in enumerate(self.kinds)}
         self.count = len(nodes)
         self._whole, self._slice = len(self.kinds), len(self.kinds) + 1
-        self.free = [[node.capacity.get(kind, 0) for kind in self.kinds] + [0, 0] for node in nodes]
-        self.devices = [[UNIT] * (node.capacity.get(GPU, 0) // UNIT) for node in nodes]
-        for node in range(self.count):
-            self._summarise_devices(node)
-        self.capacity: Integers = np.array(self.free, np.int64).reshape(self.count, self._slice + 1).T.copy()
+        self.capacity: Integers = np.zeros((self._slice + 1, self.count), np.int64)
+        for kind, column in self.column.items():
+            self.capacity[column] = [capacity.get(kind, 0) for capacity in capacities]
+        if GPU in self.column:
+            self.capacity[self._whole] = self.capacity[self.column[GPU]] // UNIT
+            self.capacity[self._slice] = np.minimum(self.capacity[self._whole], 1) * UNIT
+        self.devices = [[UNIT] * count for count in self.capacity[self._whole].tolist()]
         offered = self.capacity[: self._whole]
         types = (offered > 0).sum(axis=0)
-        self._weights = (FULL_LOAD / np.where(offered > 0, offered * types.astype(float), np.inf)).T.tolist()
+        self._weights = FULL_LOAD / np.where(offered > 0, offered * types.astype(float), np.inf)
         self._matrix = self.capacity.copy()
         self._loads = np.zeros(self.count, np.int64)
         self._changed_at = np.zeros(self.count, np.int64)
@@ -69,6 +73,17 @@ class Ledger:
         self.version = 0
         self.releases = 0
         """While this stands still free room only falls, so a node that was too full stays too full."""
+
+    @cached_property
+    def free(self) -> list[list[int]]:
+        """By node and column."""
+        free: list[list[int]] = self._matrix.T.tolist()
+        return free
+
+    @cached_property
+    def _weights_by_node(self) -> list[list[float]]:
+        weights: list[list[float]] = self._weights.T.tolist()
+        return weights
 
     def size(self, named: Amounts) -> Size:
         key = frozenset(named.items())
@@ -119,18 +134,22 @@ class Ledger:
 
     def load(self, node: int) -> int:
         """The mean used fraction of the types that the node offers, from 0 to FULL_LOAD."""
-        unused: float = sum(map(mul, self.free[node], self._weights[node]))
+        unused: float = sum(map(mul, self.free[node], self._weights_by_node[node]))
         return FULL_LOAD - round(unused) if unused > 0 else FULL_LOAD
 
     def matrix(self) -> Integers:
         """Free room by column and node."""
         if self._dirty:
-            nodes = list(self._dirty)
-            self._matrix[:, nodes] = np.array([self.free[node] for node in nodes]).T
-            self._loads[nodes] = [self.load(node) for node in nodes]
-            self._changed_at[nodes] = self.version
+            nodes = np.fromiter(self._dirty, np.int64, len(self._dirty))
+            self._matrix[:, nodes] = np.array([self.free[node] for node in self._dirty]).T
+            self._refreshed(nodes)
             self._dirty.clear()
         return self._matrix
+
+    def _refreshed(self, nodes: Integers) -> None:
+        unused = (self._matrix[: self._whole, nodes] * self._weights[:, nodes]).sum(axis=0)
+        self._loads[nodes] = FULL_LOAD - unused.clip(min=0).round()
+        self._changed_at[nodes] = self.version
 
     def loads(self) -> Integers:
         self.matrix()
@@ -160,16 +179,16 @@ class Ledger:
             self.releases += 1
 
     def take_all(self, used: Integers, slices: Iterable[tuple[int, int, int]]) -> None:
-        """Many containers at once: their use by column and node, and each (node, device, amount)."""
+        """The containers that already run, before anything else: their use by column and node, and each slice."""
+        self.version += 1
         self._matrix[: self._whole] -= used
-        self.free = self._matrix.T.tolist()
+        self._refreshed(np.flatnonzero(used.any(axis=0)))
         for node, device, amount in slices:
             if device < len(self.devices[node]):
                 self.devices[node][device] -= amount
-        self._dirty.update(np.flatnonzero(used.any(axis=0)).tolist())
+                self._dirty.add(node)
         for node in self._dirty:
             self._summarise_devices(node)
-        self.version += 1
 
     def room_toward(self, node: int, size: Size, copies: int) -> Room:
         """As much of what `copies` containers need as is free now, on the devices nearest to being free."""

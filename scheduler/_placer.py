@@ -30,29 +30,31 @@ class Placer:
 
     def place(self, ask: Ask, within: NodeSet = ANYWHERE) -> list[Spot]:
         """Changes the state and says how, or changes nothing and returns nothing."""
-        return self._gang(ask, within) if ask.request.gang else self._next(ask, within)
+        if ask.request.gang:
+            return self._gang(ask, within)
+        return self._next(ask, within) if ask.own_minima else self._one(ask, within)
 
     def undo(self, ask: Ask, spots: Sequence[Spot]) -> None:
         for node, devices, _ in spots:
             self.state.remove(ask, node, devices)
 
     def _next(self, ask: Ask, within: NodeSet) -> list[Spot]:
-        if not ask.own_minima:
-            return self._one(ask, within)
         return self._mend(ask, within) or self._one(ask, within) or self._found(ask, within)
 
     def _one(self, ask: Ask, within: NodeSet, founding: bool = False) -> list[Spot]:
-        if ask.over_quota(1):
+        app = ask.app
+        if (app.capped or not app.live) and ask.over_quota(1):
             return []
+        shares_a_shortlist = within == ANYWHERE and not ask.preferences
         if ask.rules or ask.guards:
             within &= ask.allowed(founding)
-        if ask.app.label_accounts:
+        if app.label_accounts:
             within &= ask.within_label_quotas()
         for level, nodes, _ in ask.rungs:
-            if within == ANYWHERE and not ask.preferences:  # then requests of one shape share a shortlist
-                node = self._best(ask, (ask.shape, level), nodes)
-            else:
-                node = self._best(ask, ask, self._preferred(ask, nodes & within))
+            # The best node for the shape usually suits this request too, which spares it a list of its own.
+            node = self._best(ask, (ask.shape, level), nodes) if shares_a_shortlist else None
+            if not shares_a_shortlist or (node is not None and not within >> node & 1):
+                node = self._best_for(ask, self._preferred(ask, nodes & within))
             if node is not None:
                 devices = self.ranking.devices(node, ask.size) if ask.size.device_count else ()
                 self.state.add(ask, node, devices)
@@ -66,6 +68,12 @@ class Placer:
             for preference in ask.preferences:
                 nodes = nodes & preference.admits(False) or nodes
         return nodes
+
+    def _best_for(self, ask: Ask, nodes: NodeSet) -> int | None:
+        if nodes.bit_count() != 1:
+            return self._best(ask, ask, nodes)
+        only = nodes.bit_length() - 1
+        return only if self.ledger.fits(only, ask.size) else None
 
     def _best(self, ask: Ask, key: Hashable, nodes: NodeSet) -> int | None:
         if (shortlist := self._shortlists.get(key)) is None:

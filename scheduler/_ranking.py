@@ -16,7 +16,8 @@ from scheduler.nodesets import Integers, NodeSet, to_mask
 INDEX_BITS, SCORE_BITS = 20, 20
 _INDEX = (1 << INDEX_BITS) - 1
 _WASTE_SHIFT = INDEX_BITS + SCORE_BITS
-_FIRST_WINDOW, _LAST_WINDOW = 16, 2048
+_IDLE_TYPE, _IDLE_KEY = 1 << 15, 1 << 6
+_FIRST_WINDOW, _LAST_WINDOW = 32, 2048
 
 
 class Ranking:
@@ -44,35 +45,29 @@ class Ranking:
 
     def _base(self, shape: Shape) -> Integers:
         """Waste: first resource types left idle, then label keys that not every node has, then wanted values."""
-        named = named_labels(shape.expression)
-        key = (named, *(column for column, _ in shape.size.amounts))
-        if key not in self._bases:
-            if len(self._bases) > 256:
-                self._bases.clear()
-            idle = [column for kind, column in self.ledger.column.items() if kind not in shape.size.named]
-            waste = (self.ledger.capacity[idle] > 0).sum(axis=0)
-            for scarce, carried in self._scarce_labels:
-                needed = self._times_in(scarce[label] for label in named & scarce.keys())
-                waste = waste << 8 | np.minimum(carried - needed, 255)
-            self._bases[key] = np.minimum(waste, (1 << 23) - 1) << _WASTE_SHIFT | np.arange(self.ledger.count)
-        return self._bases[key]
+        ledger = self.ledger
+        if (columns := tuple(column for column, _ in shape.size.amounts)) not in self._bases:
+            idle = np.delete(ledger.capacity[: len(ledger.kinds)], columns, axis=0) > 0
+            waste = idle.sum(axis=0) * _IDLE_TYPE + self._waste_of(self._scarce).clip(max=_IDLE_TYPE - 1)
+            self._bases[columns] = waste << _WASTE_SHIFT | np.arange(ledger.count)
+        if not (needed := named_labels(shape.expression) & self._scarce.keys()):
+            return self._bases[columns]
+        return self._bases[columns] - (self._waste_of(needed) << _WASTE_SHIFT)
 
     @cached_property
-    def _scarce_labels(self) -> list[tuple[dict[str, NodeSet], Integers]]:
+    def _scarce(self) -> dict[str, tuple[NodeSet, int]]:
+        """Labels that other work should keep off, each with its nodes and the waste of not doing so."""
         labels = self.state.topology.labels
-        expressions = {ask.shape.expression for ask in self.state.waiting()}
+        expressions = {shape.expression for shape in {ask.shape for ask in self.state.waiting()}}
         wanted = {label for expression in expressions for label in named_labels(expression) if "=" in label}
-        kinds = [
-            {key: nodes for key, nodes in labels.keys.items() if nodes != labels.everything},
-            {label: labels.carrying(label) for label in wanted},
-        ]
-        return [(kind, self._times_in(kind.values())) for kind in kinds]
+        keys = {key: (nodes, _IDLE_KEY) for key, nodes in labels.keys.items() if nodes != labels.everything}
+        return keys | {label: (labels.carrying(label), 1) for label in wanted}
 
-    def _times_in(self, sets: Iterable[NodeSet]) -> Integers:
-        times = np.zeros(self.ledger.count, np.int64)
-        for nodes in sets:
-            times += to_mask(nodes, self.ledger.count)
-        return times
+    def _waste_of(self, labels: Iterable[str]) -> Integers:
+        waste = np.zeros(self.ledger.count, np.int32)
+        for nodes, cost in map(self._scarce.__getitem__, labels):
+            waste += to_mask(nodes, self.ledger.count) * np.int32(cost)
+        return waste.astype(np.int64)
 
 
 class Spread(Ranking):

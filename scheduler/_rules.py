@@ -1,5 +1,6 @@
 """Constraints bound to live tag counts. Every answer is a set of nodes, so no check scans containers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -27,8 +28,7 @@ class Tally:
         if (domain := self.scope.domain_of[node]) < 0:
             return
         count = self.counts[domain] = self.counts.get(domain, 0) + change
-        crossed = count if change > 0 else count + 1
-        if crossed in self._at_least:
+        if (crossed := count if change > 0 else count + 1) in self._at_least:
             self._at_least[crossed] ^= self.scope.nodes(domain)
 
     def at_least(self, count: int) -> NodeSet:
@@ -79,8 +79,10 @@ class Bound:
         if self.own and least:
             keeps_to_its_group = least == 1 and self.tally.at_least(1)
             least = 0 if founding and not keeps_to_its_group else max(least - 1, 1)
-        nodes = self.tally.at_least(least)
-        return nodes if most is None else nodes & ~self.tally.reaching(most + 1)
+        if most is None:
+            return self.tally.at_least(least)
+        full = self.tally.reaching(most + 1)
+        return self.tally.at_least(least) & ~full if least else self.tally.scope.covered ^ full
 
     def satisfied(self) -> NodeSet:
         nodes = self.tally.at_least(self.source.least)
@@ -142,7 +144,7 @@ class Composite:
 Rule: TypeAlias = Bound | Fixed | Composite
 
 
-def bounds(rules: list[Rule]) -> list[Bound]:
+def bounds(rules: Sequence[Rule]) -> list[Bound]:
     """Every count in the rules, however nested."""
     nested = [bound for rule in rules if isinstance(rule, Composite) for bound in bounds(rule.parts)]
     return [rule for rule in rules if isinstance(rule, Bound)] + nested

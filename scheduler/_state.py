@@ -1,7 +1,6 @@
 """A snapshot made ready for deciding: indexed, counted, and changed one container at a time."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from scheduler._locality import ladder
 from scheduler._queues import Account, QueueState, build_tree
 from scheduler._tags import connect
 from scheduler._topology import Topology
+from scheduler.container_table import ContainerTable
 from scheduler.expressions import combine, parse_expression
 from scheduler.labels import union
 from scheduler.nodesets import Integers, to_mask
@@ -29,11 +29,16 @@ class State:
         self.apps = {app.id: self._app(app) for app in snapshot.applications}
         self.asks = {request.id: self._ask(request) for request in snapshot.requests}
         connect(self.asks.values(), self.topology)
-        self.nodes_of: dict[Ask, Integers] = {}
-        """Where each request's containers are in the snapshot."""
+        table = ContainerTable.of(snapshot.containers)
+        self._ask_of = _positions(self.asks, table.requests)
+        self._node_of = _positions(self.topology.index, table.nodes)
+        self.notable = table.notable
+        """The containers of which there is more to know than their request and node."""
+        self.running: list[Ask] = []
+        """The requests that have containers in the snapshot."""
         if snapshot.containers:
-            self._count_in(snapshot.containers)
-        self.stopping = [container for container in snapshot.containers if container.stopping]
+            self._count_in()
+        self.stopping = [container for container in self.notable if container.stopping]
         for container in self.stopping:
             self.asks[container.request].stopping += 1
         self.holds = [
@@ -85,13 +90,15 @@ class State:
             return bool(nodes)
         return int(self.ledger.slots(ask.size, nodes, empty=True).sum()) >= ask.pending
 
+    def nodes_of(self, ask: Ask) -> Integers:
+        """Where its containers are in the snapshot."""
+        return self._nodes_by_ask[ask]
+
     @cached_property
-    def containers_on(self) -> defaultdict[int, list[Container]]:
-        """The snapshot's containers, by node index."""
-        by_node = defaultdict(list)
-        for container in self.snapshot.containers:
-            by_node[self.topology.index[container.node]].append(container)
-        return by_node
+    def _nodes_by_ask(self) -> dict[Ask, Integers]:
+        ends = np.bincount(self._ask_of, minlength=len(self.asks)).cumsum()
+        parts = np.split(self._node_of[np.argsort(self._ask_of, kind="stable")], ends)
+        return dict(zip(self.asks.values(), parts, strict=False))
 
     def _app(self, app: Application) -> AppState:
         queue = self.queues[app.queue]
@@ -132,34 +139,26 @@ class State:
             for queue in app.queue.lineage:
                 queue.running[app.config.owner] += change
 
-    def _count_in(self, containers: Sequence[Container]) -> None:
+    def _count_in(self) -> None:
         """What `add` would do for each running container, in bulk."""
-        asks, index, kinds = list(self.asks.values()), self.topology.index, self.ledger.kinds
-        position = {request: position for position, request in enumerate(self.asks)}
-        ask_of = np.array([position[container.request] for container in containers])
-        node_of = np.array([index[container.node] for container in containers])
-        sizes = np.array([[ask.size.named.get(kind, 0) for kind in kinds] for ask in asks], np.int64)
-        used = np.zeros((len(kinds), self.ledger.count), np.int64)
-        for column in range(len(kinds)):
-            np.add.at(used[column], node_of, sizes[ask_of, column])
-        self.ledger.take_all(
-            used,
-            (
-                (index[container.node], device, self.asks[container.request].size.per_device)
-                for container in containers
-                for device in container.devices
-            ),
+        asks, index, ledger = list(self.asks.values()), self.topology.index, self.ledger
+        used = np.zeros((len(ledger.kinds), ledger.count), np.int64)
+        for kind, column in ledger.column.items():
+            amounts = np.array([ask.size.named.get(kind, 0) for ask in asks], np.int64)
+            np.add.at(used[column], self._node_of, amounts[self._ask_of])
+        slices = (
+            (index[container.node], device, self.asks[container.request].size.per_device)
+            for container in self.notable
+            for device in container.devices
         )
-        by_ask = node_of[np.argsort(ask_of, kind="stable")]
-        start = 0
-        for ask, count in zip(asks, np.bincount(ask_of, minlength=len(asks)).tolist(), strict=True):
+        ledger.take_all(used, slices)
+        for ask, count in zip(asks, np.bincount(self._ask_of, minlength=len(asks)).tolist(), strict=True):
             if count:
-                self._count_in_request(ask, by_ask[start : start + count])
-                start += count
+                self._count_in_request(ask, count)
 
-    def _count_in_request(self, ask: Ask, nodes: Integers) -> None:
-        app, count = ask.app, len(nodes)
-        self.nodes_of[ask] = nodes
+    def _count_in_request(self, ask: Ask, count: int) -> None:
+        app = ask.app
+        self.running.append(ask)
         ask.pending -= count
         app.live += count
         for column, amount in ask.size.amounts:
@@ -167,7 +166,25 @@ class State:
         for account in app.accounts:
             account.charge(ask.size, count)
         for account in app.label_accounts:
-            account.charge(ask.size, int(to_mask(account.nodes, self.ledger.count)[nodes].sum()))
+            account.charge(ask.size, int(to_mask(account.nodes, self.ledger.count)[self.nodes_of(ask)].sum()))
         for tally in ask.fed:
-            for node in nodes.tolist():
+            for node in self.nodes_of(ask).tolist():
                 tally.add(node, 1)
+
+
+def _positions(ids: Collection[int], wanted: Integers) -> Integers:
+    """Where each of `wanted` comes among `ids`. Ids are usually dense enough for a table, which beats a search."""
+    known = np.fromiter(ids, np.int64, len(ids))
+    if not len(wanted):
+        return wanted
+    lowest, span = known.min(), np.ptp(known)
+    if span < 1 << 22:
+        table = np.zeros(span + 1, np.int64)
+        table[known - lowest] = np.arange(len(known))
+        positions: Integers = table[wanted - lowest]
+    else:
+        order = known.argsort()
+        positions = order[known.searchsorted(wanted, sorter=order)]
+    if (known[positions] != wanted).any():
+        raise KeyError("a container's request or node is not in the snapshot")
+    return positions

@@ -88,3 +88,8 @@ def connect(asks: Collection[Ask], topology: Topology) -> None:
             ask.guards = list(
                 dict.fromkeys(guard for tally in tallies for guard in binder.guards[tally].values())
             )
+            ask.foreign_guards = [
+                guard
+                for guard in ask.guards
+                if guard.holders not in ask.fed or not isinstance(guard.rule, Bound)
+            ]

@@ -45,8 +45,13 @@ class Topology:
         self.index = {node.id: index for index, node in enumerate(nodes)}
         self.labels = LabelIndex([node.labels for node in nodes])
         self.everything = self.labels.everything
-        self.active = from_indexes([index for index, node in enumerate(nodes) if node.state == "active"])
-        self.present = from_indexes([index for index, node in enumerate(nodes) if node.state != "lost"])
+        closed = [index for index, node in enumerate(nodes) if node.state != "active"]
+        self.closed = {
+            state: from_indexes([index for index in closed if nodes[index].state == state])
+            for state in ("cordoned", "draining", "lost")
+        }
+        self.active = self.everything ^ from_indexes(closed)
+        self.present = self.everything ^ self.closed["lost"]
         self.exclusive = {label: self.labels.carrying(label) for label in sorted(exclusive_labels)}
         self._scopes: dict[str, Scope] = {}
 

@@ -96,6 +96,10 @@ class _AppLine:
         return self.priority, share, self.rest, self
 
 
+def _last_first(ask: Ask) -> tuple[int, int]:
+    return ask.request.priority, -ask.request.id
+
+
 class Turns:
     """A heap per queue. Only the path to the request just served ever changes, so a turn costs O(depth · log n)."""
 
@@ -120,11 +124,13 @@ class Turns:
                 app = self._apps[ask.app] = _AppLine(ask.app, self._lines[ask.app.queue])
             if not app.asks:
                 heappush(app.leaf.heap, app.entry())
-            insort(app.asks, ask, key=lambda each: (each.request.priority, -each.request.id))
+            insort(app.asks, ask, key=_last_first)
+            app.leaf.age = min(app.leaf.age, ask.app.config.submitted_at)
             self._want(ask, 1)
             touched.update(ask.app.queue.lineage)
         for queue in sorted(touched, key=lambda queue: -len(queue.lineage)):
             if (line := self._lines[queue]).children:
+                line.age = min(child.age for child in line.children)
                 line.heap = [child.entry() for child in line.children if child.heap]
                 heapify(line.heap)
 
@@ -148,8 +154,6 @@ class Turns:
 
     def _want(self, ask: Ask, change: int) -> None:
         for queue in ask.app.queue.lineage:
-            line = self._lines[queue]
-            line.age = min(line.age, ask.app.config.submitted_at)
             if queue.account.min or queue.label_accounts:
                 for floor in floors_served(ask, queue):
-                    line.floors.setdefault(floor, _Floor(*floor)).wanting += change
+                    self._lines[queue].floors.setdefault(floor, _Floor(*floor)).wanting += change

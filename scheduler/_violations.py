@@ -27,7 +27,7 @@ def violations(state: State) -> Iterator[Violation]:
     everything = state.topology.everything
     breaches = {
         ask.request.id: [(code, nodes, why) for code, nodes, why in _rules(state, ask) if nodes & everything]
-        for ask in state.nodes_of
+        for ask in state.running
     }
     for container in state.snapshot.containers:
         if breaches[container.request] and not container.stopping:
@@ -55,7 +55,7 @@ def _rules(state: State, ask: Ask) -> Iterator[tuple[str, NodeSet, str]]:
 def _over_capacity(state: State) -> Iterator[Violation]:
     ledger, topology = state.ledger, state.topology
     found = {}
-    for container in state.snapshot.containers:
+    for container in state.notable:
         if container.devices:
             devices = ledger.devices[node := topology.index[container.node]]
             for device in container.devices:

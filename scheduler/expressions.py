@@ -164,6 +164,7 @@ def tests(expression: Expression | None, negated: bool = False) -> Iterator[tupl
             yield expression, negated
 
 
+@lru_cache(maxsize=16384)
 def named_labels(expression: Expression | None) -> frozenset[str]:
     """The keys, and the `key=value` labels, that the expression names un-negated."""
     wanted = [test for test, negated in tests(expression) if not negated]

@@ -116,7 +116,8 @@ class Snapshot:
     queues: Sequence[Queue] = ()
     applications: Sequence[Application] = ()
     requests: Sequence[Request] = ()
-    containers: Sequence[Container] = ()
+    containers: Collection[Container] = ()
+    """Oldest first: a list, or a `ContainerTable`."""
     exclusive_labels: Collection[str] = ()
     holds: Sequence[Hold] = ()
     """As the last plan gave them."""

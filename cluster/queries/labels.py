@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from django.db.models import Aggregate, TextField
-
 from cluster.models import Label, Node
-from cluster.queries.reading import consistent_read, having, raw_rows
+from cluster.queries.reading import Joined, consistent_read, having, raw_rows
 from scheduler import expressions
 from scheduler.labels import LabelIndex, key_of
 from scheduler.nodesets import members
@@ -14,19 +12,9 @@ from scheduler.nodesets import members
 Carrying = Node.labels.through
 
 
-class _JoinedIds(Aggregate):
-    """One row per label instead of one per pair, which reads several times faster."""
-
-    function = "GROUP_CONCAT"
-    output_field = TextField()
-
-    def as_postgresql(self, compiler, connection):  # type: ignore[no-untyped-def]
-        return self.as_sql(compiler, connection, template="STRING_AGG(%(expressions)s::text, ',')")
-
-
 def carriers(labels: Iterable[str] | None = None) -> dict[str, list[int]]:
     """Node ids by label, in label order, for the labels that some node carries."""
-    rows = Carrying.objects.values_list("label_id").annotate(nodes=_JoinedIds("node_id")).order_by()
+    rows = Carrying.objects.values_list("label_id").annotate(nodes=Joined("node_id")).order_by()
     known = Label.objects.values_list("id", "name")
     with consistent_read():
         names = dict(known if labels is None else having(known, "name", labels))

@@ -6,9 +6,19 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Aggregate, QuerySet, TextField
 
 T = TypeVar("T")
+
+
+class Joined(Aggregate):
+    """Ids joined by commas. One long value reads several times faster than a row for each."""
+
+    function = "GROUP_CONCAT"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="STRING_AGG(%(expressions)s::text, ',')")
 
 
 @contextmanager

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 
 import scheduler
 from cluster.models import Application, Cluster, Container, Hold, Label, Node, Queue, Request
 from cluster.queries.labels import labels_by_node
-from cluster.queries.reading import consistent_read, raw_rows
+from cluster.queries.reading import Joined, consistent_read, raw_rows
 
 _QUEUE_FIELDS = [field.name for field in fields(scheduler.Queue) if field.name != "starved_since"]
 _decoded = lru_cache(maxsize=4096)(json.loads)
@@ -114,21 +115,18 @@ def _requests(unfinished: set[int]) -> list[scheduler.Request]:
     return requests
 
 
-def _containers() -> list[scheduler.Container]:
+def _containers() -> scheduler.ContainerTable:
     live = Container.objects.filter(ended_at=None)
-    rows = raw_rows(live.values_list("id", "request", "node", "gpus", "ends_at", "ends_as", "moving"))
-    build = scheduler.Container._make
-    return [
-        build(
-            (
-                pk,
-                request,
-                node,
-                _decoded(f"[{gpus}]") if gpus else (),
-                ends_at and _seconds(ends_at),
-                bool(ends_as),
-                moving,
-            )
+    joined = live.aggregate(ids=Joined("id"), requests=Joined("request"), nodes=Joined("node"))
+    ids, requests, nodes = (np.fromstring(text or "", np.int64, sep=",") for text in joined.values())
+    rows = live.exclude(gpus="", ends_at=None, ends_as="", moving=False).values_list(
+        "id", "request", "node", "gpus", "ends_at", "ends_as", "moving"
+    )
+    notable = [
+        scheduler.Container(
+            pk, request, node, _decoded(f"[{gpus}]"), _seconds(ends_at), bool(ends_as), moving
         )
-        for pk, request, node, gpus, ends_at, ends_as, moving in rows
+        for pk, request, node, gpus, ends_at, ends_as, moving in raw_rows(rows)
     ]
+    oldest_first = ids.argsort(kind="stable")
+    return scheduler.ContainerTable(ids[oldest_first], requests[oldest_first], nodes[oldest_first], notable)

@@ -1,0 +1,90 @@
+"""`make bench`: every system on every workload, in one run."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from benchmarks import packing, yarn_peer
+from benchmarks.chaos.servers import Postgres, postgres_programs
+from benchmarks.database_runs import in_fresh_process, run_stored
+from benchmarks.engine import peak_memory, run_engine
+from benchmarks.label_index import run_labels
+from benchmarks.results import Result, Unsupported
+from benchmarks.table import ENGINE, Figures, render
+from benchmarks.workloads import WORKLOADS
+
+PARTS = ("yarn", "sqlite", "postgres", "memory", "labels")
+
+
+def _options(arguments: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="1 is 5,000 nodes and 100,000 containers")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--workloads", nargs="*", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--without", nargs="+", choices=PARTS, default=[])
+    parser.add_argument("--trace", type=Path, help="the folder with the Alibaba 2023 node and task lists")
+    parser.add_argument("--output", type=Path, default=Path(__file__).with_name("results.json"))
+    return parser.parse_args(arguments)
+
+
+def _say(doing: str) -> None:
+    print(f"Measuring {doing}", file=sys.stderr, flush=True)
+
+
+def _workloads(figures: Figures, options: argparse.Namespace) -> None:
+    for name in options.workloads:
+        workload = WORKLOADS[name](options.scale)
+        _say(name)
+        figures.add([run_engine(workload) for _ in range(options.runs)])
+        for system in () if "yarn" in options.without else yarn_peer.SYSTEMS:
+            if name == "plain-10x":
+                figures.add(
+                    Unsupported(name, system, "it measures how Treadle scales, against its own `plain`")
+                )
+            else:
+                _say(f"{name} on {system}")
+                figures.add(yarn_peer.run_yarn(workload, system, options.runs))
+
+
+def _databases(figures: Figures, options: argparse.Namespace) -> None:
+    if "sqlite" not in options.without:
+        _say("SQLite")
+        figures.stored["treadle-sqlite"] = run_stored("", options.scale, options.runs)
+    if "postgres" not in options.without and not postgres_programs():
+        figures.add(Unsupported("plain", "treadle-postgres", "PostgreSQL is not installed"))
+    elif "postgres" not in options.without:
+        _say("PostgreSQL")
+        with Postgres() as server:
+            figures.stored["treadle-postgres"] = run_stored(server.url, options.scale, options.runs)
+    for system, stored in figures.stored.items():
+        figures.add([Result("plain", system, stored.placed, seconds) for seconds in stored.rounds])
+
+
+def main(arguments: list[str] | None = None) -> None:
+    options, figures = _options(arguments), Figures()
+    _workloads(figures, options)
+    _databases(figures, options)
+    if "memory" not in options.without:
+        _say("memory")
+        for name in ("plain", "plain-10x"):
+            figures.memory[name] = in_fresh_process(peak_memory, name, options.scale)
+    if "labels" not in options.without:
+        figures.labels = run_labels()
+    if options.trace:
+        _say("the trace")
+        figures.add(packing.run_trace(options.trace, options.runs))
+        figures.packing = packing.run_packing(options.trace)
+    else:
+        figures.add(Unsupported("trace", ENGINE, "name its folder with --trace"))
+    keys = ("workload", "system", "placed", "seconds")
+    listed = [{key: getattr(result, key) for key in keys} for result in figures.results]
+    options.output.write_text(json.dumps(listed, indent=2) + "\n")
+    print(render(figures))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except yarn_peer.HarnessError as error:
+        sys.exit(f"{error}\nTo measure Treadle alone: make bench ARGS='--without yarn'")

@@ -1,0 +1,45 @@
+"""Measurements that need a process of their own."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class StoredFigures:
+    """Seconds, one for each run or submission."""
+
+    placed: int
+    rounds: list[float]
+    bare_inserts: list[float]
+    bare_reads: list[float]
+    submissions: list[float]
+
+
+def in_fresh_process(function: Callable[..., T], *arguments: Any) -> T:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def run_stored(database_url: str, scale: float, runs: int) -> StoredFigures:
+    """The database is emptied. With no URL it is SQLite, in a temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="treadle-bench-") as home:
+        return in_fresh_process(_measure, home, database_url, scale, runs)
+
+
+def _measure(home: str, database_url: str, scale: float, runs: int) -> StoredFigures:
+    import django
+
+    os.environ.update(
+        TREADLE_HOME=home, DATABASE_URL=database_url, DJANGO_SETTINGS_MODULE="cluster.site.settings"
+    )
+    django.setup()
+    from benchmarks.stored import measure
+
+    return measure(scale, runs)
