@@ -78,7 +78,7 @@ class LabelTable(Table):
         _free_of("memory", "Free memory"),
         _free_of("gpu", "Free GPU"),
     )
-    other = Cell("Other free", _other_room)
+    other = Cell("Other free", _other_room, css="number")
     carriers = Cell("Carried by", lambda label: w.some(label.room.nodes, 3), css="quiet")
 
     @staticmethod
@@ -130,7 +130,7 @@ class RequestTable(Table):
     source = Request.objects.select_related("application__queue")
     name = Cell("Request", w.link, "application__name name", "key")
     queue = Cell("Queue", lambda r: w.link(r.application.queue), "application__queue__path", "quiet")
-    size = Cell("Each", lambda request: w.amounts(request.resources))
+    size = Cell("Each", lambda request: w.amounts(request.resources), css="tight")
     live = Cell("Running", lambda request: w.count(request.live), "live", "number")
     pending = Cell("Waiting", lambda request: w.count(request.pending), "pending", "number")
     since = Cell("For", lambda request: w.age(request.waiting_since), "waiting_since", "number")
@@ -154,9 +154,9 @@ class ContainerTable(Table):
         "State", lambda c: w.joined([w.badge(c.state), *[w.badge("moving")] * c.moving], " "), "state"
     )
     # tables2 keeps the name `request` for itself.
-    work = Cell("Request", lambda container: w.link(container.request), "request_id")
-    node = Cell("Node", node_of, "node__name")
-    size = Cell("Size", lambda container: w.amounts(container.request.resources))
+    work = Cell("Request", lambda container: w.link(container.request), "request_id", "tight")
+    node = Cell("Node", node_of, "node__name", "tight")
+    size = Cell("Size", lambda container: w.amounts(container.request.resources), css="tight")
     started = Cell("Started", lambda container: w.ago(container.started_at), "started_at", "number")
     ended = Cell("Ended", lambda container: w.ago(container.ended_at), "ended_at", "number")
 
@@ -169,7 +169,9 @@ class ContainerTable(Table):
 
 
 class PreemptionTable(ContainerTable):
-    taker = Cell("Room went to", lambda container: w.link(container.preempted_for), "preempted_for_id")
+    taker = Cell(
+        "Room went to", lambda container: w.link(container.preempted_for), "preempted_for_id", "tight"
+    )
     reason = Cell("Why", lambda container: container.reason, css="prose")
 
     class Meta:

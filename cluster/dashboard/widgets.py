@@ -121,7 +121,9 @@ def meter(
         return NOTHING
     given = {name: value for name, value in (marks or {}).items() if value is not None}
     whole = total or used
-    figure = f"{amount(used, kind)} / {amount(total, kind)}"
+    of = amount(total, kind)
+    unit = f" {of.partition(' ')[2]}"
+    figure = f"{amount(used, kind).removesuffix(unit) if used else 0} / {of}"
     told = "".join(f"; {name.replace('fair', 'fair share')} {amount(x, kind)}" for name, x in given.items())
     return format_html(
         '<span class="meter {}" role="img" aria-label="{}" title="{}"><span class="figure">{}<b>{}</b></span>'
