@@ -25,7 +25,7 @@ _MIB = 1024 * 1024
 class Keeper:
     def __init__(self, folder: Path) -> None:
         self.folder, self.order = folder, files.read(folder / files.ORDER)
-        self.pipes: dict[int, str] = {}
+        self.pipes: dict[int, streams.Stream] = {}
         self.written = dict.fromkeys(streams.STREAMS, 0)
         self.exit_status: int | None = None
         self.verdict: dict[str, str] = {}
@@ -138,7 +138,7 @@ class Keeper:
             elif source in self.pipes:
                 self._log(self.pipes[source], data)
 
-    def _log(self, stream: str, data: bytes) -> None:
+    def _log(self, stream: streams.Stream, data: bytes) -> None:
         with suppress(OSError):  # a full disk costs output, not the job
             streams.append(self.folder, stream, self.written[stream], data)
             self.written[stream] += len(data)

@@ -1,0 +1,210 @@
+"""One `treadle serve` keeping simulated agents alive while it schedules: `python -m benchmarks.heartbeats`.
+
+The agents speak the real protocol over loopback, a new connection each time, but start no processes.
+The server has a throw-away SQLite database. Exits with 1 if a heartbeat fails or a node is lost.
+"""
+
+import argparse
+import itertools
+import os
+import queue
+import random
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import django
+import httpx
+import psutil
+
+from cluster.agent.node import HEARTBEAT
+
+_SENDERS = 32
+_JOB_SIZE = 20
+_JOB_SECONDS = 20
+
+
+@dataclass(order=True)
+class SimulatedAgent:
+    due: float
+    name: str
+    sequence: int = 0
+    started: dict[str, float] = field(default_factory=dict)
+    answered_at: float | None = None
+
+    def heartbeat(self) -> dict[str, Any]:
+        self.sequence += 1
+        done_if_before = time.monotonic() - _JOB_SECONDS
+        return {
+            "node": self.name,
+            "identity": "0",
+            "sequence": self.sequence,
+            "machine": {"resources": {"cpu": 32, "memory": 131_072}, "labels": ["os=linux"]},
+            "processes": [
+                {"key": key, "status": "completed" if since < done_if_before else "running"}
+                for key, since in self.started.items()
+            ],
+        }
+
+    def obey(self, reply: dict[str, Any]) -> None:
+        now = self.answered_at = time.monotonic()
+        self.started = {each["key"]: self.started.get(each["key"], now) for each in reply["assignments"]}
+        self.due = now + reply["interval"] * random.uniform(0.8, 1)
+
+
+class Fleet:
+    """Agents that are switched on over ten seconds. A latency counts from when the heartbeat was due."""
+
+    def __init__(self, http: httpx.Client, size: int) -> None:
+        self.http, self.running = http, True
+        self.agents = [SimulatedAgent(time.monotonic() + 10 * n / size, f"node-{n:05}") for n in range(size)]
+        self.latencies: list[float] = []
+        self.silences: list[float] = []
+        self.failures: list[str] = []
+        self._waiting: queue.PriorityQueue[SimulatedAgent] = queue.PriorityQueue()
+        for agent in self.agents:
+            self._waiting.put(agent)
+        self._senders = [threading.Thread(target=self._send) for _ in range(min(_SENDERS, size))]
+
+    def __enter__(self) -> "Fleet":
+        for sender in self._senders:
+            sender.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.running = False
+        for sender in self._senders:
+            sender.join()
+
+    def _send(self) -> None:
+        while self.running:
+            agent = self._waiting.get()
+            time.sleep(max(agent.due - time.monotonic(), 0))
+            try:
+                reply = self.http.post(HEARTBEAT, json=agent.heartbeat()).raise_for_status().json()
+                self.latencies.append(time.monotonic() - agent.due)
+                self.silences.append(time.monotonic() - (agent.answered_at or agent.due))
+                agent.obey(reply)
+            except httpx.HTTPError as error:
+                self.failures.append(str(error))
+                agent.due = time.monotonic() + 1
+            self._waiting.put(agent)
+
+
+@contextmanager
+def _serving() -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    treadle = [sys.executable, "-m", "cluster.site.cli"]
+    token = subprocess.check_output([*treadle, "token", "create", "admin"], text=True).strip()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    server = psutil.Popen([*treadle, "serve", f"--port={port}"])
+    try:
+        with httpx.Client(
+            base_url=f"http://127.0.0.1:{port}/api/v1/",
+            headers={"Authorization": f"Token {token}", "Connection": "close"},
+            transport=httpx.HTTPTransport(retries=8),  # of connecting only, while the server starts
+            timeout=30,
+            trust_env=False,
+        ) as http:
+            http.get("nodes/").raise_for_status()
+            yield http, server
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def _phase(title: str, fleet: Fleet, server: psutil.Process, seconds: int, jobs_a_second: int) -> None:
+    from cluster.models import Cluster, Container
+
+    def cpu_seconds() -> float:
+        return sum(sum(child.cpu_times()[:2]) for child in server.children(recursive=True))
+
+    fleet.latencies.clear()
+    fleet.silences.clear()
+    began, cpu, revision = time.monotonic(), cpu_seconds(), Cluster.get().revision
+    for second in itertools.takewhile(lambda _: time.monotonic() < began + seconds, itertools.count(1)):
+        for number in range(jobs_a_second):
+            request = {"count": _JOB_SIZE, "resources": {"cpu": 8}, "command": "true"}
+            entry = {"name": f"job-{second}-{number}", "requests": [request]}
+            fleet.http.post("applications/", json=entry).raise_for_status()
+        time.sleep(max(began + second - time.monotonic(), 0))
+    elapsed, cuts = time.monotonic() - began, statistics.quantiles(fleet.latencies, n=100)
+    print(
+        f"{title}, {elapsed:.0f} s: {len(fleet.latencies) / elapsed:.0f} heartbeats a second; "
+        f"latency p50 {cuts[49] * 1000:.0f} ms, p99 {cuts[98] * 1000:.0f} ms; "
+        f"longest silence {max(fleet.silences):.1f} s; server {(cpu_seconds() - cpu) / elapsed:.2f} cores; "
+        f"{Cluster.get().revision - revision:,} calls for a round; {Container.objects.count():,} containers placed, "
+        f"{Container.objects.filter(state='completed').count():,} completed",
+        flush=True,
+    )
+
+
+def _queries_per_heartbeat(fleet: Fleet) -> list[int]:
+    """Through the whole of Django, in this process."""
+    from django.db import connection
+    from django.test import Client
+    from django.test.utils import CaptureQueriesContext
+
+    client = Client(headers={"Authorization": fleet.http.headers["Authorization"], "Host": "localhost"})
+    counts = set()
+    for agent in [agent for agent in fleet.agents if not agent.started][:20]:
+        with CaptureQueriesContext(connection) as queries:
+            reply = client.post(f"/api/v1/{HEARTBEAT}", agent.heartbeat(), content_type="application/json")
+        if not reply.json()["assignments"]:
+            counts.add(len(queries))
+    return sorted(counts)
+
+
+def _measure(size: int, seconds: int, jobs_a_second: int) -> bool:
+    from cluster.models import Cluster, Event, Node
+
+    with _serving() as (http, server), Fleet(http, size) as fleet:
+        began = time.monotonic()
+        while Cluster.get().agents < size or Cluster.get().has_unseen_changes:
+            if time.monotonic() - began > 300:
+                sys.exit(f"Only {Node.objects.count():,} agents had registered after five minutes.")
+            time.sleep(0.5)
+        print(f"{size:,} agents registered in {time.monotonic() - began:.0f} s", flush=True)
+        time.sleep(10)  # until each has been told the interval for a cluster of this size
+        _phase("Idle", fleet, server, 20, 0)
+        _phase("Scheduling", fleet, server, seconds, jobs_a_second)
+    print(f"Queries in a bare heartbeat: {' or '.join(map(str, _queries_per_heartbeat(fleet)))}")
+    losses = Event.objects.filter(kind="node", after__state="lost").count()
+    doubts = Event.objects.filter(action="silent").count()
+    print(
+        f"{len(fleet.failures)} heartbeats failed, {losses} nodes lost, {doubts} mass silences",
+        *fleet.failures[:1],
+    )
+    return not (fleet.failures or losses or doubts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--agents", type=int, default=1000)
+    parser.add_argument(
+        "--seconds", type=int, default=120, help="of scheduling; a silent node is lost after 60"
+    )
+    parser.add_argument(
+        "--jobs", type=int, default=1, help=f"submitted a second, of {_JOB_SIZE} containers each"
+    )
+    options = parser.parse_args()
+    if options.agents < 10 or options.seconds < 10:
+        parser.error("--agents and --seconds are at least 10")
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(TREADLE_HOME=home, TREADLE_ADMIN_PASSWORD=os.urandom(16).hex())
+        os.environ.update(DATABASE_URL="", REDIS_URL="", TREADLE_PUBLIC_URL="", TREADLE_AGENT_TIMEOUT="")
+        os.environ["DJANGO_SETTINGS_MODULE"] = "cluster.site.settings"
+        django.setup()
+        sys.exit(not _measure(options.agents, options.seconds, options.jobs))
+
+
+if __name__ == "__main__":
+    main()

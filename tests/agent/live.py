@@ -1,0 +1,108 @@
+"""`treadle serve` and agents as real processes on loopback."""
+
+import subprocess
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
+
+from tests.servers import MANAGE, Installation, eventually, free_port, listening
+
+
+class LiveCluster:
+    def __init__(self, folder, **env):
+        self.folder, self.port, self.agents = folder, free_port(), {}
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.installation = Installation(folder / "server", TREADLE_SERVER=self.url, **env)
+        self.serving = ExitStack()
+        self.agent_token = self.installation.run("token", "create", "robot", "--role", "agent").stdout.strip()
+
+    def start_server(self):
+        self.http = self.serving.enter_context(self.installation.serving("--web-workers=1", port=self.port))
+        self.installation.env["TREADLE_TOKEN"] = self.http.token
+
+    def kill_server(self):
+        supervisor = psutil.Process(self.http.process.pid)
+        for process in [supervisor, *supervisor.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.serving.close()
+        eventually(lambda: not listening(self.port))
+
+    def start_agent(self, name):
+        env = self.installation.env | {
+            "TREADLE_HOME": str(self.folder / name),
+            "TREADLE_TOKEN": self.agent_token,
+        }
+        options = f"--name {name} --cpu 2 --memory 1Gi --gpu 0 --allow-root --stop-on-exit"
+        with open(self.folder / f"{name}.log", "a") as log:
+            self.agents[name] = subprocess.Popen([*MANAGE, "agent", *options.split()], env=env, stderr=log)
+
+    def kill_agent(self, name):
+        agent = self.agents.pop(name)
+        agent.kill()
+        agent.wait()
+
+    def get(self, path, **query):
+        return self.http.get(f"/api/v1/{path}", params=query).raise_for_status().json()
+
+    def post(self, path, body=None):
+        return self.http.post(f"/api/v1/{path}", json=body).raise_for_status().json()
+
+    def states(self):
+        return {node["name"]: node["state"] for node in self.get("nodes/")["results"]}
+
+    def submit(self, name, command, queue=None, **request):
+        request = {"command": command, "resources": {"cpu": 1}} | request
+        return self.post("applications/", {"name": name, "queue": queue, "requests": [request]})["id"]
+
+    def containers(self, application):
+        return self.get("containers/", application_id=application)["results"]
+
+    def ended(self, application):
+        """Its containers, once it has finished and none is live."""
+        eventually(lambda: self.get(f"applications/{application}/")["finished_at"])
+        eventually(lambda: all(each["ended_at"] for each in self.containers(application)))
+        return self.containers(application)
+
+    def stdout(self, container):
+        return self.get(f"containers/{container['id']}/logs/")["stdout"]
+
+    def printing(self, application, count=1):
+        """Its containers, once that many have each printed something."""
+        eventually(lambda: sum(bool(self.stdout(each)) for each in self.containers(application)) >= count)
+        return self.containers(application)
+
+    def processes(self):
+        """Every keeper, and every process of a container."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                words = process.cmdline()
+                folder = (
+                    words[-1]
+                    if "cluster.agent.keeper" in words
+                    else process.environ().get("TREADLE_FOLDER", "")
+                )
+                found += [process] if folder.startswith(f"{self.folder}/") else []
+        return found
+
+
+@contextmanager
+def live_cluster(folder, names, **env):
+    cluster = LiveCluster(folder, **env)
+    with cluster.serving:
+        try:
+            cluster.start_server()
+            for name in names:
+                cluster.start_agent(name)
+            eventually(lambda: len(cluster.states()) == len(names))
+            yield cluster
+        finally:
+            for agent in cluster.agents.values():
+                agent.terminate()
+            for agent in cluster.agents.values():
+                agent.wait(60)
+            for process in cluster.processes():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+    assert not [log for log in folder.rglob("*.log") if "Traceback" in log.read_text()]

@@ -1,0 +1,72 @@
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from cluster.agent import folder
+from cluster.agent.commands import main
+from cluster.agent.commands.common import DEMO_LOGIN
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capsys):
+    """What a command says, given a server that refuses connections."""
+
+    def run(name, *arguments):
+        assert main(name, list(arguments), lambda: tmp_path) == 1
+        return capsys.readouterr().err
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("TREADLE_SERVER", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("TREADLE_TOKEN", "abc123")
+        monkeypatch.setattr("cluster.agent.commands.agent.hide_from_peers", lambda: None)
+        yield run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["submit"], "give a command after --"),
+        (["submit", "--count", "0", "true"], "--count: expected 1 or more"),
+        (["submit", "--server", "nowhere", "true"], "--server: expected an address"),
+        (["submit", "--", "echo", "\udcff"], "not valid UTF-8"),
+        (["submit", "true"], "cannot reach http://127.0.0.1:"),
+        (["kill", "7"], "cannot reach"),
+        (["agent", "--allow-root", "--cpu", "many"], "cpu: 'many' is not an amount"),
+        (["agent", "--allow-root", "--label", "a,b"], "--label: 'a,b' is not a label"),
+        (["agent", "--allow-root", "--wrapper", "no-such-program x"], "--wrapper: there is no program"),
+        (["agent", "--allow-root", "--pass-env", "TREADLE_TOKEN"], "never given the agent's token"),
+    ],
+)
+def test_bad_input_gets_one_clear_line(refusal, arguments, message):
+    said = refusal(*arguments)
+    assert message in said
+    assert said.count("\n") == 1
+
+
+def test_the_agent_refuses_to_run_as_root(refusal, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    assert "--allow-root" in refusal("agent")
+
+
+def test_the_demos_token_goes_to_no_other_server(refusal, monkeypatch, tmp_path):
+    monkeypatch.delenv("TREADLE_TOKEN")
+    folder.write(tmp_path / DEMO_LOGIN, {"servers": ["http://demo.invalid"], "token": "abc123"})
+    assert "set TREADLE_TOKEN" in refusal("logs", "1")
+
+
+def test_the_agent_and_the_clients_load_no_django():
+    script = """
+import contextlib, sys
+from cluster.site.cli import main
+for name in ("agent", "submit", "kill", "logs"):
+    sys.argv = ["treadle", name, "--help"]
+    with contextlib.suppress(SystemExit):
+        main()
+sys.exit("django" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.count("usage: treadle")) == (0, 4)

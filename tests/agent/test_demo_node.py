@@ -1,0 +1,38 @@
+import random
+
+from cluster.agent.commands.common import DEMO_LOGIN
+from cluster.management.demo import cluster as demo
+from cluster.management.demo import local_node, workload
+from cluster.models import Container, Token
+from cluster.rounds.driver import settle
+from tests.agent.pretend import PretendAgent
+from tests.servers import Installation, eventually
+
+
+def test_only_the_local_queue_reaches_the_local_node(world):
+    demo.install(world.admin)
+    with local_node.admitted(world.admin, []):
+        PretendAgent(world, "local", resources={"cpu": 512, "memory": "8Ti", "gpu": 16}).beat()
+        with world.change() as change:
+            for seed in range(30):
+                workload.top_up(change, random.Random(seed))
+        world.submit("real", queue="local", command="true", settle=False)
+        settle()
+    assert [each.request.application.name for each in Container.objects.filter(node__name="local")] == [
+        "real"
+    ]
+    assert not Token.objects.exists()
+
+
+def test_a_newcomer_runs_a_real_command_with_no_token(tmp_path):
+    installation = Installation(tmp_path, TREADLE_TOKEN="")
+    with installation.serving("--demo", "--allow-root", "--web-workers=1") as http:
+        submit = ["submit", "--server", str(http.base_url), "--queue", "local"]
+        assert installation.run(*submit, "--wait", "--", "echo", "Hello").stdout == "Hello\n"
+        assert (tmp_path / DEMO_LOGIN).stat().st_mode & 0o077 == 0
+        installation.run(
+            *submit, "--shell", f"trap 'touch {tmp_path}/stopped' TERM; touch {tmp_path}/up; sleep 600"
+        )
+        eventually((tmp_path / "up").exists)
+    eventually((tmp_path / "stopped").exists)
+    assert not (tmp_path / DEMO_LOGIN).exists()

@@ -1,0 +1,217 @@
+"""Real processes under a real agent, with the test in the server's place."""
+
+import sys
+import time
+
+import psutil
+import pytest
+
+from cluster.agent import folder as files
+from cluster.agent import streams
+from cluster.agent.launching import Launcher
+from cluster.agent.node import NodeAgent
+from cluster.agent.protocol import Assignment, HeartbeatReply, Launch, Machine
+from scheduler import InputError
+from tests.servers import eventually
+
+KEY = "1-a"
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def assignment(command, key=KEY, **launch):
+    defaults = {"env": {}, "resources": {}, "gpus": [], "duration": None}
+    return Assignment(key=key, launch=Launch(command=command, **defaults | launch))
+
+
+class Bench:
+    def __init__(self, folder):
+        self.folder, self.agent = folder, None
+        self.restart()
+
+    def restart(self, **launcher):
+        if self.agent:
+            self.agent.close()
+        self.agent = NodeAgent("n1", self.folder, Machine(resources={}), Launcher(**launcher))
+
+    def assign(self, *assignments, grace=0.2):
+        sent = self.agent.heartbeat()
+        reply = HeartbeatReply(sequence=sent.sequence, interval=1, grace=grace, assignments=list(assignments))
+        self.agent.obey(sent, reply)
+
+    def output(self, stream="stdout"):
+        return streams.read_tail(self.folder / KEY, stream, 0)[1].decode()
+
+    def pids(self):
+        """Those that the command printed on its first line."""
+        return [int(word) for word in eventually(lambda: "\n" in self.output() and self.output()).split()]
+
+    def ending(self, key=KEY):
+        report = eventually(self.agent.containers[key].ending)
+        return report.status, report.exit_code, report.reason
+
+    def run(self, command, **launch):
+        self.assign(assignment(command, **launch))
+        return self.ending()
+
+
+@pytest.fixture
+def bench(tmp_path):
+    made = Bench(tmp_path)
+    yield made
+    made.agent.stop_everything()
+    made.agent.close()
+
+
+def test_a_list_of_arguments_meets_no_shell(bench):
+    assert bench.run(["echo", "$HOME; *"]) == ("completed", 0, "")
+    assert bench.output() == "$HOME; *\n"
+
+
+def test_a_container_has_its_own_group_folder_and_devices_and_none_of_the_agents_secrets(bench, monkeypatch):
+    monkeypatch.setenv("TREADLE_TOKEN", "hush")
+    monkeypatch.setenv("DATABASE_URL", "hush")
+    bench.restart(gpus=["4", "6"])
+    script = "import os; print(os.getpgrp() == os.getpid(), os.getcwd(), os.environ)"
+    bench.run([sys.executable, "-c", script], gpus=[1], env={"A": "b", "CUDA_VISIBLE_DEVICES": "0,1,2"})
+    assert bench.output().startswith(f"True {bench.folder / KEY / 'work'} ")
+    assert "'CUDA_VISIBLE_DEVICES': '6'" in bench.output()
+    assert "'A': 'b'" in bench.output()
+    assert "hush" not in bench.output()
+
+
+def test_a_missing_program_fails_without_naming_it_in_public(bench):
+    assert bench.run(["no-such-program"]) == ("failed", 127, "Its command could not be started.")
+    assert "no-such-program" in bench.output("stderr")
+
+
+def test_death_by_a_signal_is_reported_as_a_shell_would(bench):
+    status, code, reason = bench.run("kill -USR1 $$")
+    assert (status, code > 128, "signal" in reason) == ("failed", True, True)
+
+
+def test_a_time_limit_fails_even_a_command_that_then_exits_cleanly(bench):
+    ending = bench.run("trap 'exit 0' TERM; sleep 600 & wait", duration=1)
+    assert (ending[0], ending[2]) == ("failed", "It passed its time limit of 1 s.")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's subreapers")
+def test_nothing_outlives_a_container_not_even_a_daemon(bench):
+    assert bench.run("trap '' TERM; sleep 600 & a=$!; setsid sleep 600 & echo $a $!")[:2] == ("completed", 0)
+    assert all(map(is_gone, bench.pids()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's proportional memory figures")
+def test_memory_that_forked_workers_share_counts_once(bench):
+    script = "import os, time; block = b'x' * (40 << 20); os.fork(); os.fork(); time.sleep(1)"
+    assert bench.run([sys.executable, "-c", script], resources={"memory": 100})[0] == "completed"
+
+
+def test_a_stop_gives_sigterm_first(bench):
+    bench.assign(assignment("trap 'echo saved >&2; exit 0' TERM; sleep 600 & echo $$; wait"))
+    bench.pids()
+    bench.assign(Assignment(key=KEY, stop=True), grace=600)
+    assert (bench.ending()[:2], bench.output("stderr")) == (("stopped", 0), "saved\n")
+
+
+def test_a_process_can_be_stopped_when_nothing_can_be_written(bench, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    bench.assign(assignment("echo $$; sleep 600"))
+    bench.pids()
+    monkeypatch.setattr(files, "write", full)
+    bench.assign(Assignment(key=KEY, stop=True))
+    assert bench.ending()[:2] == ("stopped", 143)
+
+
+def test_a_launch_repeated_across_restarts_and_after_the_end_runs_once(bench):
+    order = assignment("echo ran >> runs")
+    for _ in range(2):
+        bench.assign(order)
+        bench.restart()
+    bench.ending()
+    bench.assign()
+    assert bench.agent.containers == {}
+    bench.assign(order)
+    assert bench.ending()[0] == "completed"
+    assert (bench.folder / KEY / "work/runs").read_text() == "ran\n"
+
+
+def test_a_folder_whose_keeper_never_started_is_started_afresh(bench):
+    (bench.folder / KEY / "work").mkdir(parents=True)
+    bench.restart()
+    assert bench.agent.heartbeat().processes == []
+    assert bench.run("true")[0] == "completed"
+
+
+def test_nothing_new_starts_until_a_process_that_was_given_away_is_gone(bench):
+    bench.assign(assignment("trap '' TERM; echo $$; sleep 600"))
+    (old,) = bench.pids()
+
+    def started():
+        bench.assign(assignment("true", key="2-a"), grace=1)
+        return "2-a" in bench.agent.containers
+
+    eventually(started)
+    assert is_gone(old)
+
+
+def test_the_processes_of_a_killed_keeper_are_not_left_running(bench):
+    bench.assign(assignment("sleep 600 & echo $PPID $$ $!; wait"))
+    keeper, *others = bench.pids()
+    psutil.Process(keeper).kill()
+    assert bench.ending() == ("failed", None, "Its keeper on the node died.")
+    assert all(map(is_gone, others))
+
+
+def test_a_container_from_before_a_reboot_is_lost(bench):
+    (bench.folder / KEY).mkdir()
+    files.write(bench.folder / KEY / files.STARTED, {"boot": 1000})
+    bench.restart()
+    assert bench.ending() == ("lost", None, "Its machine restarted.")
+
+
+def test_a_wrapper_gets_the_size_and_the_command_but_not_the_requests_variables(bench):
+    wrapper = ["/bin/sh", "-c", 'echo "$0 outside=$A"; exec "$@"', "{memory}M,{cpu},{unknown}"]
+    bench.restart(wrapper=wrapper, capacity={"memory": 512})
+    bench.run('echo "inside=$A"', env={"A": "it's {cpu}"}, resources={"cpu": 0.5})
+    assert bench.output() == "512M,0.5,{unknown} outside=\ninside=it's {cpu}\n"
+
+
+def test_output_on_disk_is_bounded_and_its_tail_spans_segments(bench):
+    size = 3 * streams.SEGMENT + 100
+    bench.run(f"head -c {size - 3} /dev/zero; printf end")
+    (report,) = bench.agent.heartbeat().processes
+    chunk = report.output["stdout"]
+    assert (chunk.start, chunk.data) == (size - streams.TAIL, bytes(streams.TAIL - 3) + b"end")
+    assert sorted(path.name for path in (bench.folder / KEY).glob("stdout.*")) == ["stdout.2", "stdout.3"]
+
+
+def test_only_folders_whose_end_was_reported_are_swept(bench):
+    bench.run("true")
+    bench.agent.sweep(time.time() + 60)
+    assert (bench.folder / KEY).exists()
+    bench.assign()
+    bench.agent.sweep(time.time() - 3600)
+    assert (bench.folder / KEY).exists()
+    bench.agent.sweep(time.time() + 60)
+    assert not (bench.folder / KEY).exists()
+
+
+def test_an_agent_whose_clock_went_back_catches_up_and_stops_nothing(bench):
+    bench.assign(assignment("sleep 600"))
+    sent = bench.agent.heartbeat()
+    bench.agent.obey(sent, HeartbeatReply(sequence=sent.sequence + 999, interval=1, grace=0, assignments=[]))
+    assert bench.agent.heartbeat().sequence > sent.sequence + 999
+    assert not (bench.folder / KEY / files.STOP).exists()
+
+
+def test_two_agents_cannot_share_a_folder(bench):
+    with pytest.raises(InputError, match="already running"):
+        NodeAgent("n1", bench.folder, Machine(resources={}), Launcher())

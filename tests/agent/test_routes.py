@@ -1,0 +1,147 @@
+import base64
+from datetime import timedelta
+
+import pytest
+from rest_framework.test import APIClient
+
+from cluster.agent.streams import TAIL
+from cluster.documents.scratch import copy_of_cluster
+from cluster.models import Agent, Container, Node
+from cluster.operations.accounts import create_token
+from cluster.operations.change import changing
+from cluster.queries.logs import tail
+
+HEARTBEAT = "/api/v1/agents/heartbeat/"
+BEAT = {"node": "n1", "identity": "a1", "sequence": 1, "machine": {"resources": {"cpu": 4}}}
+
+
+def client_of(user, node=""):
+    with changing(None) as change:
+        return APIClient(HTTP_AUTHORIZATION=f"Token {create_token(change, user, node=node)}")
+
+
+@pytest.fixture
+def beat(world, make_user):
+    client = client_of(make_user("robot", "agent"), node="n1")
+    return lambda **changes: client.post(HEARTBEAT, BEAT | changes, format="json")
+
+
+@pytest.fixture
+def write(world, beat, make_user):
+    """Adds to the standard output of a running container of the user `owner`."""
+    beat()
+    world.submit("job", command="true", user=make_user("owner", "submitter"))
+    (assignment,) = beat().json()["assignments"]
+
+    def send(start, data, status="running"):
+        output = {"stdout": {"start": start, "data": base64.urlsafe_b64encode(data).decode()}}
+        assert (
+            beat(processes=[{"key": assignment["key"], "status": status, "output": output}]).status_code
+            == 200
+        )
+
+    return send
+
+
+def logs(user, **query):
+    return client_of(user).get(f"/api/v1/containers/{Container.objects.get().id}/logs/", query)
+
+
+def test_a_token_limited_to_a_node_speaks_for_no_other(beat):
+    assert beat().status_code == 200
+    refusal = beat(node="n2")
+    assert (refusal.status_code, refusal.json()) == (403, {"detail": "this token is good only for node n1"})
+
+
+def test_only_an_agents_token_may_send_heartbeats(world, make_user):
+    assert APIClient().post(HEARTBEAT, BEAT, format="json").status_code == 401
+    assert client_of(make_user("sam", "submitter")).post(HEARTBEAT, BEAT, format="json").status_code == 403
+    assert not Node.objects.exists()
+
+
+def test_a_second_agent_of_one_name_gets_a_conflict(beat):
+    beat()
+    assert beat(identity="b2").status_code == 409
+
+
+def test_a_bare_heartbeat_over_http_is_six_queries(beat, django_assert_num_queries):
+    beat()
+    with django_assert_num_queries(6):
+        assert beat().status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("changes", "place"),
+    [
+        ({"node": "a\0b"}, "node"),
+        ({"sequence": 2**70}, "sequence"),
+        ({"machine": {"resources": {"cpu": "many"}}}, "machine"),
+        ({"machine": {"resources": {}, "labels": ["a=1", "a=2"]}}, "machine"),
+        ({"processes": [{"key": "../1", "status": "running"}]}, "processes[0].key"),
+        ({"processes": [{"key": "1-a", "status": "failed", "reason": "\0"}]}, "processes[0].reason"),
+        ({"processes": [{"key": "1-a", "status": "failed", "exit_code": 2**40}]}, "processes[0].exit_code"),
+        (
+            {
+                "processes": [
+                    {"key": "1-a", "status": "running", "output": {"stdout": {"start": 0, "data": "*"}}}
+                ]
+            },
+            "processes[0].output.stdout.data",
+        ),
+    ],
+)
+def test_a_bad_heartbeat_is_refused_with_its_place(beat, changes, place):
+    refusal = beat(**changes)
+    assert refusal.status_code == 400
+    assert refusal.json()["detail"].startswith(f"{place}: ")
+    assert not Node.objects.exists()
+
+
+def test_output_that_is_repeated_overlapping_or_late_is_kept_once(write):
+    for start, data in [(0, b"one "), (0, b"one "), (2, b"e two\0"), (0, b"on")]:
+        write(start, data)
+    assert tail(Container.objects.get()) == {"stdout": "one two\0", "stderr": ""}
+
+
+def test_only_the_tail_is_kept_and_a_gap_is_not_papered_over(world, write):
+    write(0, b"a" * TAIL)
+    write(TAIL, b"bc")
+    assert tail(Container.objects.get())["stdout"] == "a" * (TAIL - 2) + "bc"
+    write(10**9, b"late")
+    answer = logs(world.admin).json()
+    assert (answer["stdout"], answer["spans"]["stdout"]) == ("late", {"start": 10**9, "end": 10**9 + 4})
+
+
+def test_following_never_splits_a_character(world, write):
+    write(0, "aé".encode()[:2])
+    first = logs(world.admin).json()
+    write(2, "é".encode()[1:] + b"\xff", status="completed")
+    second = logs(world.admin, stdout_from=first["spans"]["stdout"]["end"]).json()
+    assert (first["stdout"], second["stdout"]) == ("a", "é\ufffd")
+
+
+def test_logs_are_for_the_owner_and_operators(world, write, make_user):
+    write(0, b"secret")
+    owner = Container.objects.get().request.application.owner
+    users = [owner, make_user("olga", "operator"), make_user("sam", "submitter"), make_user("bot", "agent")]
+    assert [logs(user).status_code for user in users] == [200, 200, 403, 403]
+    assert logs(owner, stdout_from="-1").status_code == 400
+    assert client_of(owner).get("/api/v1/containers/999/logs/").status_code == 404
+
+
+def test_silent_agents_are_listed_and_confirmed_lost(world, beat, make_user):
+    beat()
+    Agent.objects.update(seen_at=world.now - timedelta(hours=1))
+    submitter, operator = client_of(make_user("sam", "submitter")), client_of(world.admin)
+    assert [each["node"] for each in submitter.get("/api/v1/agents/silent/").json()["agents"]] == ["n1"]
+    assert submitter.post("/api/v1/agents/confirm-lost/").status_code == 403
+    assert operator.post("/api/v1/agents/confirm-lost/?dry_run=true").status_code == 400
+    assert Node.objects.get().state == "active"
+    assert operator.post("/api/v1/agents/confirm-lost/").status_code == 200
+    assert Node.objects.get().state == "lost"
+
+
+def test_a_cluster_with_agents_and_logs_can_be_copied_for_a_preview(write):
+    write(0, b"text")
+    with copy_of_cluster():
+        assert Container.objects.values_list("state", "index").get() == ("running", 0)
