@@ -90,8 +90,8 @@ def _stored(figures: Figures) -> Iterable[Row]:
 def _packing(figures: Figures) -> Iterable[Row]:
     for (tasks, policy), fractions in figures.packing.items():
         figure = f"{mean(fractions):.1%} ({min(fractions):.1%} to {max(fractions):.1%})"
-        target = ("at least 94%", mean(fractions) >= 0.94) if policy == "gpu_pack" else ("", None)
-        yield f"GPU allocated on `{tasks}`, by `{policy}`", figure, *target
+        target, met = ("at least 94%", mean(fractions) >= 0.94) if policy == "gpu_pack" else ("", None)
+        yield f"GPU allocated on `{tasks}`, by `{policy}`", figure, target, met
 
 
 def _labels(figures: Figures) -> Iterable[Row]:
