@@ -10,6 +10,7 @@ from cluster.models import Node
 from scheduler import InputError
 
 pytestmark = pytest.mark.django_db
+DOCS = Path(__file__).parents[2] / "docs"
 
 TWO_TEAMS = """
     nodes: [{name: n1, resources: {cpu: 4}}]
@@ -82,7 +83,7 @@ def test_the_drf_papers_example():
 
 
 def test_the_worked_example_of_the_manual_gives_its_table():
-    page = (Path(__file__).parents[2] / "docs" / "fairness.md").read_text()
+    page = (DOCS / "fairness.md").read_text()
     report, queues = run(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     rows = re.findall(r"^\| `(root\.\S+)` \| (\S+) \| (\S+) \| (\d+)% \| (\d+) \|$", page, re.MULTILINE)
     assert len(rows) == len(queues) - 1
@@ -96,3 +97,11 @@ def test_the_worked_example_of_the_manual_gives_its_table():
         )
         assert found == (float(fair), float(used), int(share), int(preempted)), path
     assert not report["violations"]
+
+
+def test_the_manuals_document_and_steps_do_what_it_says():
+    cluster, steps = re.findall(r"```yaml\n(.*?)```", (DOCS / "document.md").read_text(), re.DOTALL)
+    assert [(each["application"], each["count"], each["verdict"]) for each in run(cluster)[0]["pending"]] == [
+        ("train", 1, "quota")
+    ]
+    assert run(cluster, steps)[0]["seconds"] == 3600
