@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -35,14 +36,14 @@ class OperatorsAdmin(admin.ModelAdmin[Any]):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_change_permission(request)
 
-    def view_on_site(self, obj: Any) -> str:  # type: ignore[override]
+    def view_on_site(self, obj: Any) -> str:
         return reverse(str(self.opts.model_name), args=[obj.pk])
 
     def get_view_on_site_url(self, obj: Any = None) -> str | None:
         return self.view_on_site(obj) if obj else None
 
 
-class _WouldHarm(Exception):
+class _AskFirst(Exception):
     def __init__(self, shown: Preview) -> None:
         self.preview = shown
 
@@ -61,6 +62,8 @@ class OperationForm(forms.ModelForm[Any]):
 class EditingAdmin(OperatorsAdmin):
     """Subclasses pass every change to `carry_out`, which asks first if running work would be harmed."""
 
+    actions = ["delete_selected"]
+
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_module_permission(request)
 
@@ -69,8 +72,8 @@ class EditingAdmin(OperatorsAdmin):
             apply_as_previewed(request.user, action, request.POST["promise"])
             return
         shown = preview(request.user, action)
-        if shown.violations_appearing or shown.stopped:
-            raise _WouldHarm(shown)
+        if shown.violations_appearing or any(each["state"] == "lost" for each in shown.stopped):
+            raise _AskFirst(shown)
         with changing(request.user) as change:
             action(change)
 
@@ -107,7 +110,7 @@ class EditingAdmin(OperatorsAdmin):
     ) -> Any:
         try:
             return view()
-        except (_WouldHarm, ClusterChanged) as question:
+        except (_AskFirst, ClusterChanged) as question:
             return self._ask(request, question.preview, changed=isinstance(question, ClusterChanged))
         except InputError as error:
             if refused:
@@ -122,14 +125,31 @@ class EditingAdmin(OperatorsAdmin):
             for value in values
             if key not in ("promise", "csrfmiddlewaretoken")
         ]
-        context = {"title": "This would affect running work", "opts": self.opts, "resent": resent}
+        harms = shown.violations_appearing or shown.stopped
+        context = {
+            "title": "This would affect running work" if harms else "Are you sure?",
+            "opts": self.opts,
+            "resent": resent,
+        }
         outcome = {"preview": shown, "promise": promise(shown), "changed": changed}
         return TemplateResponse(
             request, "admin/confirm.html", self.admin_site.each_context(request) | context | outcome
         )
 
+    def deletion(self, names: list[str]) -> Action:
+        raise NotImplementedError
+
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        self.delete_queryset(request, self.model.objects.filter(pk=obj.pk))
+        self.carry_out(request, self.deletion([obj.name]))
+
+    @admin.action(description="Delete the selected %(verbose_name_plural)s", permissions=["delete"])
+    def delete_selected(self, request: Any, rows: QuerySet[Any]) -> None:
+        """Django's own names every row in its form, and so fails on thousands."""
+        names = list(rows.values_list("name", flat=True))
+        if not {"post", "promise"} & request.POST.keys():
+            raise _AskFirst(preview(request.user, self.deletion(names)))
+        self.carry_out(request, self.deletion(names))
+        self.message_user(request, f"Deleted {len(names):,} of the {self.opts.verbose_name_plural}.")
 
     # The operations write the one audit trail, so the admin's own stays empty.
     def log_addition(self, *arguments: Any) -> Any:

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 
 from cluster.admin.base import EditingAdmin, OperationForm
 from cluster.documents.inline import MappingField, NamesField
+from cluster.documents.preview import Action
 from cluster.models import Cluster, Label, Node
 from cluster.operations.change import Change
 from cluster.operations.labels import apply_labels, delete_label, used_by
@@ -113,9 +114,12 @@ class LabelAdmin(_NamedAdmin):
         users = [f"{label} is in use by {user}" for label in objs for user in used_by(label.name, rules)]
         return losses, {"labels": len(losses)}, set(), users
 
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
-        names = list(queryset.values_list("name", flat=True))
-        self.carry_out(request, lambda change: [delete_label(change, name) for name in names])
+    def deletion(self, names: list[str]) -> Action:
+        def delete(change: Change) -> None:
+            for name in names:
+                delete_label(change, name)
+
+        return delete
 
 
 class NodeForm(OperationForm):
@@ -129,7 +133,7 @@ class NodeForm(OperationForm):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         if pk := self.instance.pk:
-            self.initial |= node_entry(self.instance, labels_by_node([pk])[pk])
+            self.initial.update(node_entry(self.instance, labels_by_node([pk])[pk]))
         for name in ("resources", "labels"):
             self.fields[name].widget.attrs["class"] = "vLargeTextField"
 
@@ -145,7 +149,7 @@ class NodeAdmin(_NamedAdmin):
     list_display = ["name", "rack", "state", "offers", "carries"]
     list_filter = ["state", "has_agent", "labels", "rack"]
     search_fields = ["name", "rack"]
-    actions = ["add_labels", "remove_labels"]
+    actions = ["add_labels", "remove_labels", "delete_selected"]
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
@@ -189,11 +193,11 @@ class NodeAdmin(_NamedAdmin):
         )
         if not labels:
             raise InputError("write the labels in the box beside the action")
-        self.carry_out(request, partial(relabel, names=names, **{way: labels}))
+        self.carry_out(request, lambda change: relabel(change, names, **{way: labels}))
         self.message_user(request, f"Relabelled {len(names):,} node{'s' * (len(names) != 1)}.")
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         return [node.name for node in objs], {"nodes": len(objs)}, set(), []
 
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
-        self.carry_out(request, partial(remove_nodes, names=list(queryset.values_list("name", flat=True))))
+    def deletion(self, names: list[str]) -> Action:
+        return partial(remove_nodes, names=names)

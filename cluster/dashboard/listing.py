@@ -58,8 +58,8 @@ class Table(tables.Table):  # type: ignore[misc]
         cls.enrich(records)
         return records
 
-    def show(self, ids: Sequence[int]) -> None:
-        self.shown = BoundRows(self.fetch(list(ids)), self)
+    def show(self, ids: list[int]) -> None:
+        self.shown = BoundRows(self.fetch(ids), self)
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Listing(View):
             lines = _csv(self.table_class, list(ids))
             return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=headers)
         page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
-        table.show(page.object_list)
+        table.show(list(page))
         context = {
             "view": self,
             "table": table,
@@ -132,9 +132,7 @@ class Listing(View):
 def _filter_context(request: HttpRequest, form: forms.Form, offered: dict[str, str]) -> dict[str, Any]:
     for name, placeholder in offered.items():
         widget = form.fields[name].widget
-        if isinstance(widget, forms.NullBooleanSelect):
-            widget.choices = [("", "Any"), ("true", "Yes"), ("false", "No")]
-        elif isinstance(widget, forms.Select):
+        if isinstance(widget, forms.Select):
             widget.choices = [("", "Any"), *(choice for choice in widget.choices if choice[0])]
         else:
             widget.attrs |= {"placeholder": placeholder, "autocomplete": "off"}

@@ -202,6 +202,7 @@ class ViolationTable(Table):
     source = Violation.objects.select_related("node", "container", "request__application", "cause")
     code = Cell("Rule", lambda violation: w.badge(violation.code), "code")
     work = Cell("Request", lambda violation: w.link(violation.request), "request_id", "key")
+    container = Cell("Container", lambda v: w.link(v.container, f"#{v.container_id}"), "container_id")
     node = Cell("Node", lambda violation: w.link(violation.node), "node__name", "tight")
     summary = Cell("What is wrong", lambda violation: violation.summary, css="prose")
     since = Cell("Since", lambda violation: w.ago(violation.since), "since", "number")

@@ -9,13 +9,14 @@ from django.utils import timezone
 
 from cluster.dashboard import widgets
 from cluster.dashboard.guard import address
+from cluster.documents.inline import inline
 from cluster.models import Cluster, Violation
 from cluster.queries.backlog import waiting
 from cluster.queries.entries import Entry
 from cluster.queries.liveness import rounds_have_stopped
 
 register = template.Library()
-for name in ("age", "ago", "amount", "amounts", "badge", "chips", "link", "percent", "plain", "some"):
+for name in ("age", "ago", "amount", "amounts", "badge", "chips", "link", "percent", "some"):
     register.filter(name, getattr(widgets, name))
 register.simple_tag(widgets.meter, name="meter")
 register.simple_tag(widgets.named, name="named")
@@ -47,6 +48,13 @@ def by_request(containers: list[Entry]) -> list[Entry]:
 
 
 @register.filter
+def folded(violations: list[Entry]) -> list[Entry]:
+    """One line for the containers that break the same rule on the same node."""
+    counts = Counter(violation["summary"] for violation in violations)
+    return [{"summary": summary, "times": times} for summary, times in counts.items()]
+
+
+@register.filter
 def tally(changes: list[Entry]) -> str:
     """Such as "3 nodes updated, 1 label created"."""
     counts = Counter((change["kind"], change["action"]) for change in changes)
@@ -60,7 +68,7 @@ def tally(changes: list[Entry]) -> str:
 def settings_of(entry: Entry) -> str:
     """The keys of a new entry that say something."""
     telling = (key for key, value in entry.items() if value and key not in ("name", "path", "id"))
-    return "; ".join(f"{key} {widgets.plain(entry[key])}" for key in telling)
+    return "; ".join(f"{key} {inline(entry[key])}" for key in telling)
 
 
 @register.filter

@@ -7,7 +7,7 @@ from cluster.dashboard.actions import queues as queue_actions
 from cluster.dashboard.actions import work as work_actions
 from cluster.dashboard.actions.flow import Action, view_of
 from cluster.dashboard.guard import View, guarded, unknown
-from cluster.dashboard.pages import details, labels, lists, overview, queues, tokens, work
+from cluster.dashboard.pages import account, details, labels, lists, overview, queues, work
 
 
 def _page(route: str, view: View, name: str) -> URLPattern:
@@ -37,6 +37,8 @@ urlpatterns = [
     _action("nodes/drain/", node_actions.Drain, "drain"),
     _action("nodes/cordon/", node_actions.Cordon, "cordon"),
     _action("nodes/activate/", node_actions.Activate, "activate"),
+    _action("nodes/lost/", node_actions.MarkLost, "mark_lost"),
+    path("nodes/confirm-lost/", guarded(node_actions.confirm_silent_lost, "operate"), name="confirm_lost"),
     _action("nodes/remove/", node_actions.RemoveNodes, "remove_nodes"),
     _page("queues/", queues.tree, "queues"),
     _page("queues/<int:pk>/", queues.queue, "queue"),
@@ -70,8 +72,9 @@ urlpatterns = [
     _action("settings/", queue_actions.EditSettings, "settings"),
     path("settings/pause/", _brake, {"paused": True}, name="pause"),
     path("settings/resume/", _brake, {"paused": False}, name="resume"),
-    _page("accounts/tokens/", tokens.tokens, "tokens"),
-    _page("accounts/tokens/<int:pk>/revoke/", tokens.revoke, "revoke_token"),
+    _page("accounts/tokens/", account.tokens, "tokens"),
+    _page("accounts/tokens/<int:pk>/revoke/", account.revoke, "revoke_token"),
+    _page("accounts/password/", account.password, "password"),
     path("accounts/login/", LoginView.as_view(template_name="console/login.html"), name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     re_path("", guarded(unknown), name="unknown"),

@@ -12,6 +12,14 @@ from cluster.formats.syntax.yaml_values import parse_yaml
 from scheduler.errors import InputError
 
 
+def inline(value: object) -> str:
+    """In YAML's flow style."""
+    if isinstance(value, str):
+        return value
+    text = yaml.safe_dump(value, default_flow_style=True, width=math.inf, allow_unicode=True)
+    return text.removesuffix("...\n").strip()
+
+
 class MappingField(forms.CharField):
     """YAML's flow style without the outer braces. Text with no colon, such as `50%`, is left for the spec."""
 
@@ -22,10 +30,7 @@ class MappingField(forms.CharField):
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, Mapping):
             return value
-        text = yaml.safe_dump(
-            dict(value), default_flow_style=True, width=math.inf, allow_unicode=True
-        ).strip()
-        return text if self.nullable and not value else text[1:-1]
+        return inline(value) if self.nullable and not value else inline(value)[1:-1]
 
     def clean(self, value: Any) -> Any:
         text = super().clean(value)

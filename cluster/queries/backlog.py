@@ -20,9 +20,9 @@ def waiting() -> QuerySet[Request]:
 def causes(requests: QuerySet[Request]) -> list[Any]:
     """Most containers first. The verdict is blank for requests that no survey has seen yet."""
     groups = requests.values("verdict", "cause").annotate(
-        requests=Count("id"), containers=Sum("pending"), oldest=Min("waiting_since")
+        requests=Count("id"), waiting=Sum("pending"), oldest=Min("waiting_since")
     )
-    return list(groups.order_by("-containers", "verdict", "cause"))
+    return list(groups.order_by("-waiting", "verdict", "cause"))
 
 
 @dataclass

@@ -14,7 +14,7 @@ from django.db.models.functions import Cast
 from cluster.models import Container, Node, Queue, Request
 from cluster.queries.access import lineage
 from cluster.queries.labels import Carrying, carriers
-from cluster.queries.reading import consistent_read, raw_rows
+from cluster.queries.reading import Joined, consistent_read, raw_rows
 from scheduler.resources import GPU, UNIT
 
 _decoded = lru_cache(maxsize=4096)(json.loads)
@@ -65,7 +65,8 @@ def used_on_label(label: str) -> defaultdict[str, Counter[str]]:
     live = Container.objects.filter(ended_at=None, node__in=nodes)
     requests = Request.objects.filter(live__gt=0).order_by()
     with consistent_read():
-        counts = dict(raw_rows(live.values_list("request").annotate(Count("id")).order_by()))
+        joined = live.aggregate(requests=Joined("request_id"))["requests"]
+        counts = Counter(map(int, joined.split(",") if joined else ()))
         sizes = raw_rows(
             requests.values_list("id", "application__queue__path", Cast("resources", TextField()))
         )

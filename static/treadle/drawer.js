@@ -3,7 +3,7 @@ const drawer = document.getElementById("drawer");
 const content = document.getElementById("drawer-content");
 
 export async function openAction(method, url, values) {
-  content.innerHTML = '<h1 id="action-title">Working…</h1>';
+  content.innerHTML = "<h1>Working…</h1>";
   drawer.showModal();
   await htmx.ajax(method, url, { source: content, target: content, select: "#action", values });
   if (content.querySelector("#action")) content.querySelector(".field input")?.focus();

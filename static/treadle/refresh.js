@@ -49,4 +49,5 @@ async function keepFresh() {
   // A page that is costly to make asks less often.
   setTimeout(keepFresh, Math.max(PERIOD, 10 * (performance.now() - started)));
 }
-setTimeout(keepFresh, PERIOD);
+// Previews and the like run the engine, so they are made only when asked for.
+if (document.querySelector("#heading[data-live]")) setTimeout(keepFresh, PERIOD);

@@ -89,3 +89,14 @@ def test_unknown_addresses_get_a_plain_page_and_missing_slashes_are_added(operat
     assert missing.status_code == 404
     assert "Not found" in text_of(missing)
     assert operator.get("/nodes?q=a").url == "/nodes/?q=a"
+
+
+def test_changing_ones_own_password_is_audited(operator):
+    assert operator.get("/admin/password_change/").url == "/accounts/password/"
+    new = {"new_password1": "a long phrase 1", "new_password2": "a long phrase 1"}
+    assert operator.post("/accounts/password/", new | {"old_password": "wrong"}).status_code == 400
+    operator.post("/accounts/password/", new | {"old_password": "password"})
+    operator.user.refresh_from_db()
+    assert operator.user.check_password("a long phrase 1")
+    assert Event.objects.get().action == "password_changed"
+    assert operator.get("/").status_code == 200

@@ -1,10 +1,11 @@
+from datetime import timedelta
 from urllib.parse import urlencode
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from cluster.documents.export import export
-from cluster.models import Application, Cluster, Event, Label, Node, Queue, Violation
+from cluster.models import Agent, Application, Cluster, Event, Label, Node, Queue, Violation
 from cluster.queries.labels import label_map
 from tests.dashboard.visiting import applied, fields_of, previewed, text_of
 
@@ -184,3 +185,15 @@ def test_a_bad_file_is_refused_with_its_name_and_line(operator, world):
     page = operator.post("/import/", uploads(good="name,cpu\nn1,8\n", bad="name,cpu\nn2,many\n"))
     assert page.status_code == 400
     assert "bad: line 2" in text_of(page)
+
+
+def test_silent_agents_are_announced_and_lost_on_an_operators_word(operator, cluster):
+    for name, minutes in (("n1", 10), ("n2", 0)):
+        seen_at = cluster.now - timedelta(minutes=minutes)
+        Agent.objects.create(node=Node.objects.get(name=name), seen_at=seen_at)
+    Cluster.objects.update(agents=2, agents_in_doubt=1)
+    page = operator.get("/nodes/?agent=silent")
+    assert "1 of 2 agents are silent" in text_of(page)
+    assert page.context["page"].paginator.count == 1
+    assert "agents are silent" not in text_of(operator.post("/nodes/confirm-lost/", follow=True))
+    assert Node.objects.get(state="lost").name == "n1"

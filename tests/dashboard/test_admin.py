@@ -91,7 +91,7 @@ def test_a_label_that_a_queue_uses_cannot_be_deleted(operator, cluster):
     used = Label.objects.get(name="model=A100")
     assert "in use by queue root.ml" in text_of(operator.post(page_of(used, "delete"), {"post": "yes"}))
     selected = {"action": "delete_selected", "post": "yes", "_selected_action": used.pk}
-    assert "in use by queue root.ml" in text_of(operator.post("/admin/cluster/label/", selected))
+    assert "in use by queue root.ml" in text_of(operator.post("/admin/cluster/label/", selected, follow=True))
     assert Label.objects.filter(pk=used.pk).exists()
 
 
@@ -140,3 +140,14 @@ def test_every_change_to_an_account_is_audited(superuser):
         "Created group ml",
         "Deleted user ada",
     ]
+
+
+def test_deleting_every_matching_node_asks_once_without_naming_each(operator, world):
+    world.load({"nodes": [{"name": f"n{i}", "rack": f"/r{i % 2}"} for i in range(300)]}, settle=False)
+    url = "/admin/cluster/node/?rack=/r1"
+    across = {"index": 0, "select_across": 1, "_selected_action": Node.objects.get(name="n1").pk}
+    question = operator.post(url, across | {"action": "delete_selected"})
+    assert "150 nodes deleted" in text_of(question)
+    assert (Node.objects.count(), len(fields_of(question)["_selected_action"])) == (300, 1)
+    operator.post(url, fields_of(question))
+    assert list(Node.objects.order_by().values_list("rack", flat=True)) == ["/r0"] * 150

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.servers import PASSWORD, Installation
 from tests.shared_data import skip_unless
 
-PATIENCE = 90_000
+PATIENCE = 60_000
 CLUSTER = """
 settings: {preemption: true, preemption_wait: 0, preemption_grace: 0}
 nodes:
@@ -68,7 +68,6 @@ def page(browser_context):
     page, errors = browser_context.new_page(), []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(error))
-    page.clock.install()
     yield page
     page.close()
     assert errors == []
@@ -158,7 +157,7 @@ def test_changing_a_weight_with_a_preview_and_tracing_the_preemption(page):
     press(page, "Preview")
     preview_and_apply(page, "weight from 1 to 3", "1 would stop", "1 of blues/main", "1 of reds/main")
     page.goto("/preemptions/")
-    expect(page.get_by_role("row", name=re.compile("blues/main pool1 reds/main"))).to_be_visible()
+    expect(page.get_by_role("row", name="blues/main pool1 reds/main")).to_be_visible()
     follow(page, "reds/main")
     comes_to_say(page, "Took room from")
     page.goto("/activity/?name=root.red")
@@ -202,7 +201,8 @@ def test_submitting_shows_at_once_why_it_would_wait(page):
     drawer.get_by_label("Size of each").fill("cpu: 99")
     expect(drawer).to_contain_text("No node is large enough")
     assert_accessible(page)
-    press(drawer, "Submit")
+    with page.expect_navigation():
+        press(drawer, "Submit")
     expect(page.get_by_role("heading", level=1)).to_contain_text("giant")
 
 
@@ -220,7 +220,6 @@ def test_importing_a_file(page):
 def test_a_refresh_keeps_the_filter_the_selection_and_what_is_being_typed(page):
     def refresh():
         page.locator("#navigation").evaluate("region => region.classList.add('stale')")
-        page.clock.run_for(5000)
         expect(page.locator("#navigation.stale")).to_have_count(0)
 
     page.goto("/nodes/")

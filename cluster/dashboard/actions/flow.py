@@ -34,9 +34,12 @@ class Action(forms.Form):
     """Whether to go to `destination` even from a drawer, whose page would otherwise be reloaded."""
     rarely_used: ClassVar[tuple[str, ...]] = ()
     """Fields that start folded away."""
+    choosers: ClassVar[tuple[str, ...]] = ()
+    """Fields that say which rows are meant, and get a row of their own."""
 
     def __init__(self, *arguments: Any, user: User, subject: Any = None, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+        super().__init__(*arguments, **options)
+        self.auto_id = "action_%s"  # the page behind the drawer has filters with the same names
         self.user, self.subject = user, subject
         self.notes: list[Any] = []
         """The files that were read, to show above the preview."""

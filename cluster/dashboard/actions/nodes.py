@@ -1,42 +1,45 @@
 """Changing nodes and labels."""
 
 from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
 
 from cluster.dashboard.actions.flow import Action, EditAction
 from cluster.dashboard.actions.selection import BulkAction, matching
+from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.listing import Rows
 from cluster.dashboard.pages.lists import Nodes
 from cluster.documents.inline import MappingField, NamesField
 from cluster.models import Label, Node
 from cluster.operations import labels, nodes
-from cluster.operations.change import Change
+from cluster.operations.change import Change, changing
 from cluster.operations.node_labels import relabel
+from cluster.operations.silence import confirm_lost
 from cluster.operations.specs import LabelSpec, NodeSpec, parse
 from cluster.queries.entries import Entry, label_entry, node_entry
-
-_WAYS_TO_CHOOSE = ("rack", "expression", "pattern")
 
 
 class NodesAction(BulkAction):
     """Opened without a selection, it asks for a rack, an expression or a host pattern."""
 
     listing, key, leads_to = Nodes, "name", "nodes"
+    choosers = ("rack", "expression", "pattern")
     rack = forms.CharField(required=False, label="Nodes in rack")
     expression = forms.CharField(required=False, label="Nodes matching expression")
-    pattern = forms.CharField(
-        required=False, label="Nodes named like", help_text="A glob, or /a regular expression/."
-    )
+    pattern = forms.CharField(required=False, label="Nodes named like", help_text="A glob, or /a regex/.")
 
     def prepare(self) -> None:
         given = self.data if self.is_bound else self.initial
         if given.get("selected") or self.fields["everything"].to_python(given.get("everything")):
-            for name in _WAYS_TO_CHOOSE:
+            for name in self.choosers:
                 del self.fields[name]
 
     def selection(self) -> Rows:
         if "rack" not in self.fields:
             return super().selection()
-        query = {name: self.data.get(name, "").strip() for name in _WAYS_TO_CHOOSE}
+        query = {name: self.data.get(name, "").strip() for name in self.choosers}
         if not any(query.values()):
             raise forms.ValidationError("Say which nodes: give a rack, an expression or a host pattern.")
         return matching(Nodes, query)
@@ -91,6 +94,12 @@ class Activate(Cordon):
     state = Node.State.ACTIVE
 
 
+class MarkLost(Cordon):
+    title, destructive = "Mark nodes as lost", True
+    explanation = "Their containers are taken to be gone, and are asked for again."
+    state = Node.State.LOST
+
+
 class RemoveNodes(NodesAction):
     title, verb, destructive, leaves_page = "Remove nodes", "Remove", True, True
     explanation = "Their containers are lost, and asked for again."
@@ -137,3 +146,11 @@ class DeleteLabel(Action):
 
     def perform(self, change: Change) -> None:
         labels.delete_label(change, self.subject.name)
+
+
+@require_POST
+def confirm_silent_lost(request: Visit) -> HttpResponse:
+    with changing(request.user) as change:
+        gone = confirm_lost(change)
+    messages.success(request, f"Silent nodes that are now lost: {len(gone):,}.")
+    return redirect(address("nodes", state=Node.State.LOST))

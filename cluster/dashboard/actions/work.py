@@ -1,6 +1,6 @@
 """Submitting and managing applications and their containers."""
 
-from typing import Any
+from typing import ClassVar
 
 from django import forms
 from django.core.exceptions import PermissionDenied
@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 from cluster.dashboard.actions.flow import Action, EditAction
 from cluster.dashboard.actions.selection import BulkAction
 from cluster.dashboard.guard import address
-from cluster.dashboard.listing import Rows
+from cluster.dashboard.listing import Listing, Rows
 from cluster.dashboard.pages.lists import Applications, Containers, Violations
 from cluster.documents.inline import MappingField, NamesField
 from cluster.documents.preview import Preview
@@ -127,7 +127,7 @@ class KillContainers(BulkAction):
 
 
 class MoveContainers(BulkAction):
-    listing: Any = Containers
+    listing: ClassVar[type[Listing]] = Containers
     title, verb, leads_to, named_by = "Move containers", "Move", "containers", "id"
     explanation = "Each is stopped only once there is a legal place for it elsewhere."
 

@@ -9,9 +9,10 @@ from cluster.dashboard import tables
 from cluster.dashboard import widgets as w
 from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.listing import Rows, Section, section
-from cluster.models import Cluster, Event, Label, Node, Queue, Violation
+from cluster.models import Agent, Cluster, Event, Label, Node, Queue, Violation
 from cluster.operations.labels import used_by
 from cluster.queries import usage
+from cluster.queries.current_use import node_use
 from cluster.queries.labels import labels_by_node
 from scheduler.expressions import expression_for
 from scheduler.resources import UNIT
@@ -48,17 +49,19 @@ def node(request: Visit, pk: int) -> HttpResponse:
         shown.containers.filter(ended_at=None),
         address("containers", node=shown.name, live="true"),
     )
+    used = node_use([shown])[pk]
+    heard = Agent.objects.filter(node=shown).values_list("seen_at", flat=True).first()
     context = {
         "node": shown,
         "meters": {
-            kind: w.meter(kind, shown.used.get(kind, 0), shown.capacity.get(kind, 0))
-            for kind in usage.in_order([*shown.capacity, *shown.used])
+            kind: w.meter(kind, used.get(kind, 0), shown.capacity.get(kind, 0))
+            for kind in usage.in_order([*shown.capacity, *used])
         },
-        "devices": [used / UNIT for used in usage.device_use(shown)],
+        "devices": [taken / UNIT for taken in usage.device_use(shown)],
         "facts": {
             "Rack": w.anchor(address("nodes", rack=shown.rack), shown.rack),
             "Labels": w.chips(labels_by_node([pk])[pk]),
-            "Containers run by": "its agent" if shown.has_agent else "an outside launcher, or nobody",
+            "Agent": w.age(heard, "heard from {} ago") if heard else "None: Treadle only keeps its books",
             "Drain deadline": w.ago(shown.drain_deadline),
         },
         "sections": [

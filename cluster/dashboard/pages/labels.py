@@ -80,7 +80,8 @@ class Labels(Listing):
 
     @classmethod
     def rows(cls) -> Rows:
-        carrying = Carrying.objects.filter(label=OuterRef("pk")).values("label").annotate(size=Count("id"))
+        carrying: Rows = Carrying.objects.filter(label=OuterRef("pk")).values("label")
+        carrying = carrying.annotate(size=Count("id"))
         return Label.objects.alias(size=Coalesce(Subquery(carrying.values("size")), 0))
 
     def extras(self, rows: Rows) -> dict[str, Any]:

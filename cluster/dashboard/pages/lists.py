@@ -1,17 +1,16 @@
 """The list pages."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import django_filters as filters
-from django import forms
 from django.utils import timezone
 
 from cluster.dashboard import tables
-from cluster.dashboard.listing import Listing, Rows
+from cluster.dashboard.listing import Listing, Rows, Table
 from cluster.documents.fixes import explain
 from cluster.models import Container, Node, Request
 from cluster.operations.change import SCHEDULER
-from cluster.queries import backlog
+from cluster.queries import agents, backlog
 from cluster.queries import filters as shared
 
 CAUSES_SHOWN = 12
@@ -19,6 +18,10 @@ CAUSES_SHOWN = 12
 
 class _NodeFilter(shared.NodeFilter):
     ruled_out = filters.CharFilter(method="in_funnel", label="In a request's funnel")
+    agent = filters.ChoiceFilter(method="silent", choices=[("silent", "silent")], label="Agent")
+
+    def silent(self, rows: Rows, name: str, value: str) -> Rows:
+        return rows.filter(agent__in=agents.silent(timezone.now()))
 
     def in_funnel(self, rows: Rows, name: str, step: str) -> Rows:
         """`step` is "REQUEST:CODE:SUBJECT". Nothing matches once the request no longer waits."""
@@ -50,10 +53,12 @@ class Applications(Listing):
 
 
 class _RequestFilter(shared.RequestFilter):
-    unconsidered = filters.BooleanFilter(method="unsurveyed", label="Not yet considered")
+    unconsidered = filters.ChoiceFilter(
+        method="unsurveyed", choices=[("true", "")], label="Not yet considered"
+    )
 
-    def unsurveyed(self, rows: Rows, name: str, wanted: bool) -> Rows:
-        return rows.filter(verdict="", pending__gt=0) if wanted else rows.exclude(verdict="", pending__gt=0)
+    def unsurveyed(self, rows: Rows, name: str, value: str) -> Rows:
+        return rows.filter(verdict="", pending__gt=0)
 
 
 class Requests(Listing):
@@ -80,15 +85,16 @@ def causes_context(requests: Rows, most: int) -> dict[str, Any]:
 
 
 class _ContainerFilter(shared.ContainerFilter):
-    taker = filters.NumberFilter("preempted_for", label="Preempted for request", min_value=0, max_value=2**53)
-    taker.field_class = forms.IntegerField
+    taker = filters.ModelChoiceFilter(
+        "preempted_for", queryset=Request.objects.all(), label="Taken by request"
+    )
 
 
 class Containers(Listing):
     title, noun, template_name = "Containers", "container", "console/lists/containers.html"
-    table_class: Any = tables.ContainerTable
+    table_class: ClassVar[type[Table]] = tables.ContainerTable
     filter_class, sort = _ContainerFilter, "-id"
-    selectable_with: Any = "submit"
+    selectable_with: ClassVar[str | None] = "submit"
     offered = {"q": "Application or node", "queue": "root.team", "state": "", "live": ""}
 
 
@@ -110,10 +116,12 @@ class Violations(Listing):
 
 
 class _EventFilter(shared.EventFilter):
-    people = filters.BooleanFilter("actor", method="by_people", label="By people")
+    by = filters.ChoiceFilter(
+        method="done_by", choices=[("people", "People"), ("scheduler", "The scheduler")], label="By"
+    )
 
-    def by_people(self, rows: Rows, name: str, wanted: bool) -> Rows:
-        return rows.exclude(actor=SCHEDULER) if wanted else rows.filter(actor=SCHEDULER)
+    def done_by(self, rows: Rows, name: str, who: str) -> Rows:
+        return rows.exclude(actor=SCHEDULER) if who == "people" else rows.filter(actor=SCHEDULER)
 
 
 class Activity(Listing):
@@ -124,5 +132,5 @@ class Activity(Listing):
         "actor": "User name",
         "kind": "node, queue, …",
         "action": "updated, …",
-        "people": "",
+        "by": "",
     }

@@ -13,6 +13,7 @@ from cluster.dashboard.charts import History, Measure
 from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.listing import PAGE_SIZE, section
 from cluster.dashboard.pages.details import activity_of
+from cluster.documents.inline import inline
 from cluster.models import Application, Label, Queue
 from cluster.queries import backlog, usage
 from cluster.queries.entries import queue_entry, without
@@ -123,7 +124,7 @@ def queue(request: Visit, pk: int) -> HttpResponse:
             "Oldest wait": w.age(demand.oldest),
             "Below its due for": w.age(shown.starved_since),
         }
-        | {key.replace("_", " ").capitalize(): w.code(w.plain(value)) for key, value in configured.items()},
+        | {key.replace("_", " ").capitalize(): w.code(inline(value)) for key, value in configured.items()},
         "sections": [
             section("Applications", tables.ApplicationTable, applications, address("applications", **query)),
             activity_of(kind="queue", name=path),

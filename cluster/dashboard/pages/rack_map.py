@@ -26,6 +26,6 @@ def rack_map() -> SafeString:
 
 def _tile(tile: Tile) -> str:
     active = tile.state == "active"
-    look = f"l{min(math.ceil(tile.load * 4), 4)}" if active else escape(tile.state)
+    look = f"l{5 if tile.load >= 1 else math.ceil(tile.load * 4)}" if active else escape(tile.state)
     told = f"{tile.load:.0%}" if active else look
     return f'<i id=n{tile.id} class={look} title="{escape(tile.name)}: {told}"></i>'
