@@ -27,6 +27,7 @@ import psutil
 
 from cluster.agent.node import HEARTBEAT
 
+_TREADLE = [sys.executable, "-m", "cluster.site.cli"]
 _SENDERS = 32
 _JOB_SIZE = 20
 _JOB_SECONDS = 20
@@ -60,11 +61,17 @@ class SimulatedAgent:
         self.due = now + reply["interval"] * random.uniform(0.8, 1)
 
 
+def _signed_in(*user: str) -> dict[str, str]:
+    token = subprocess.check_output([*_TREADLE, "token", "create", *user], text=True).strip()
+    return {"Authorization": f"Token {token}"}
+
+
 class Fleet:
     """Agents that are switched on over ten seconds. A latency counts from when the heartbeat was due."""
 
     def __init__(self, http: httpx.Client, size: int) -> None:
         self.http, self.running = http, True
+        self.headers = _signed_in("agents", "--role=agent")
         self.agents = [SimulatedAgent(time.monotonic() + 10 * n / size, f"node-{n:05}") for n in range(size)]
         self.latencies: list[float] = []
         self.silences: list[float] = []
@@ -89,7 +96,8 @@ class Fleet:
             agent = self._waiting.get()
             time.sleep(max(agent.due - time.monotonic(), 0))
             try:
-                reply = self.http.post(HEARTBEAT, json=agent.heartbeat()).raise_for_status().json()
+                response = self.http.post(HEARTBEAT, json=agent.heartbeat(), headers=self.headers)
+                reply = response.raise_for_status().json()
                 self.latencies.append(time.monotonic() - agent.due)
                 self.silences.append(time.monotonic() - (agent.answered_at or agent.due))
                 agent.obey(reply)
@@ -101,15 +109,14 @@ class Fleet:
 
 @contextmanager
 def _serving() -> Iterator[tuple[httpx.Client, psutil.Process]]:
-    treadle = [sys.executable, "-m", "cluster.site.cli"]
-    token = subprocess.check_output([*treadle, "token", "create", "admin"], text=True).strip()
+    headers = _signed_in("admin") | {"Connection": "close"}
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    server = psutil.Popen([*treadle, "serve", f"--port={port}"])
+    server = psutil.Popen([*_TREADLE, "serve", f"--port={port}"])
     try:
         with httpx.Client(
             base_url=f"http://127.0.0.1:{port}/api/v1/",
-            headers={"Authorization": f"Token {token}", "Connection": "close"},
+            headers=headers,
             transport=httpx.HTTPTransport(retries=8),  # of connecting only, while the server starts
             timeout=30,
             trust_env=False,
@@ -153,13 +160,18 @@ def _queries_per_heartbeat(fleet: Fleet) -> list[int]:
     from django.test import Client
     from django.test.utils import CaptureQueriesContext
 
-    client = Client(headers={"Authorization": fleet.http.headers["Authorization"], "Host": "localhost"})
+    client = Client(headers=fleet.headers | {"Host": "localhost"})
     counts = set()
-    for agent in [agent for agent in fleet.agents if not agent.started][:20]:
-        with CaptureQueriesContext(connection) as queries:
-            reply = client.post(f"/api/v1/{HEARTBEAT}", agent.heartbeat(), content_type="application/json")
-        if not reply.json()["assignments"]:
-            counts.add(len(queries))
+    for agent in fleet.agents[-50:]:
+        for _ in range(3):  # the first two deliver and confirm any news
+            with CaptureQueriesContext(connection) as queries:
+                reply = client.post(
+                    f"/api/v1/{HEARTBEAT}", agent.heartbeat(), content_type="application/json"
+                )
+            agent.started = dict.fromkeys(
+                (each["key"] for each in reply.json()["assignments"]), time.monotonic()
+            )
+        counts.add(len(queries))
     return sorted(counts)
 
 
@@ -173,8 +185,8 @@ def _measure(size: int, seconds: int, jobs_a_second: int) -> bool:
                 sys.exit(f"Only {Node.objects.count():,} agents had registered after five minutes.")
             time.sleep(0.5)
         print(f"{size:,} agents registered in {time.monotonic() - began:.0f} s", flush=True)
-        time.sleep(10)  # until each has been told the interval for a cluster of this size
-        _phase("Idle", fleet, server, 20, 0)
+        time.sleep(15)  # until each has been told the interval for a cluster of this size
+        _phase("Idle", fleet, server, 30, 0)
         _phase("Scheduling", fleet, server, seconds, jobs_a_second)
     print(f"Queries in a bare heartbeat: {' or '.join(map(str, _queries_per_heartbeat(fleet)))}")
     losses = Event.objects.filter(kind="node", after__state="lost").count()

@@ -75,6 +75,7 @@ def _take_news(change: Change, beat: Heartbeat) -> HeartbeatReply:
     warnings = register(change, beat.node, beat.machine, agent) if _is_new_machine(agent, beat) else []
     agent.identity, agent.sequence, agent.seen_at = beat.identity, beat.sequence, change.now
     agent.returns_as = _usual_state(agent)
+    change.cluster.agents += agent.pk is None  # at once, so that a crowd of new agents is told to slow down
     agent.save()
     change.cluster.watch_at = change.cluster.watch_at or change.now
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from cluster.models import Agent, Container, Node
 from scheduler.errors import InputError, shown
 
-_HEARTBEATS_A_SECOND = 100
+_HEARTBEATS_A_SECOND = 50
 
 
 def timeout() -> timedelta:
@@ -23,7 +23,7 @@ def timeout() -> timedelta:
 
 def heartbeat_interval(agents: int) -> float:
     """A second in a small cluster; longer in a large one, so that the load on the server stays level."""
-    return min(max(agents / _HEARTBEATS_A_SECOND, 1), timeout().total_seconds() / 6)
+    return min(max(agents / _HEARTBEATS_A_SECOND, 1), timeout().total_seconds() / 4)
 
 
 def expected() -> QuerySet[Agent]:

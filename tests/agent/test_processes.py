@@ -1,5 +1,6 @@
 """Real processes under a real agent, with the test in the server's place."""
 
+import subprocess
 import sys
 import time
 
@@ -215,3 +216,17 @@ def test_an_agent_whose_clock_went_back_catches_up_and_stops_nothing(bench):
 def test_two_agents_cannot_share_a_folder(bench):
     with pytest.raises(InputError, match="already running"):
         NodeAgent("n1", bench.folder, Machine(resources={}), Launcher())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_child_of_the_same_user_cannot_read_the_agents_environment():
+    script = """
+import ctypes, os, subprocess
+from cluster.agent.processes import hide_from_peers
+if os.geteuid() == 0:  # root reads anything. Leaving it hides the process, so that is undone first.
+    os.setgid(65534), os.setuid(65534), ctypes.CDLL(None).prctl(4, 1, 0, 0, 0)
+for _ in range(2):
+    print(subprocess.run(["/bin/cat", f"/proc/{os.getpid()}/environ"], capture_output=True).returncode)
+    hide_from_peers()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["0", "1"]

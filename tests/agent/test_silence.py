@@ -110,4 +110,4 @@ def test_an_idle_tick_is_one_query_with_agents_too(world, agent, django_assert_n
 
 
 def test_heartbeats_slow_down_as_the_cluster_grows():
-    assert [heartbeat_interval(agents) for agents in (0, 100, 500, 1000, 5000)] == [1, 1, 5, 10, 10]
+    assert [heartbeat_interval(agents) for agents in (0, 50, 500, 1000, 5000)] == [1, 1, 10, 15, 15]
