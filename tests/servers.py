@@ -1,8 +1,7 @@
-"""Real processes on loopback: the `treadle` command, `treadle serve`, and Redis."""
+"""Real processes on loopback: the `treadle` command, `treadle serve`, Redis and PostgreSQL."""
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -11,15 +10,11 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.chaos.servers import Postgres, Redis, free_port, listening, postgres_programs
 from tests.shared_data import skip_unless
 
 MANAGE = [sys.executable, str(Path(__file__).parent.parent / "manage.py")]
 PASSWORD = "test-password"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def eventually(condition, seconds=90):
@@ -29,11 +24,6 @@ def eventually(condition, seconds=90):
         assert time.monotonic() < deadline, f"never came true: {condition}"
         time.sleep(0.1)
     return result
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Installation:
@@ -78,13 +68,12 @@ class Installation:
 def redis_server(folder, port=None):
     """Yields the process, with its `url`."""
     skip_unless(shutil.which("redis-server"), "needs redis-server on PATH")
-    port = port or free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(folder)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    try:
-        eventually(lambda: listening(port))
-        process.url = f"redis://127.0.0.1:{port}/0"
-        yield process
-    finally:
-        process.kill()
-        process.wait()
+    with Redis(folder, port) as server:
+        server.process.url = server.url
+        yield server.process
+
+
+def postgres_server():
+    """A context manager for an empty server of the test's own."""
+    skip_unless(postgres_programs(), "needs PostgreSQL's server programs")
+    return Postgres()

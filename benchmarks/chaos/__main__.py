@@ -1,0 +1,73 @@
+"""python -m benchmarks.chaos [--seed N] [--passes N] [--stack NAME] [--without-commit-check]"""
+
+import argparse
+import shutil
+import signal
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.chaos import faults
+from benchmarks.chaos.run import Outcome, run
+from benchmarks.chaos.servers import postgres_programs
+from benchmarks.chaos.stack import CHECKOUT, Stack, copy_without_commit_check
+
+_STACKS = {"embedded": faults.EMBEDDED, "scaled-out": faults.SCALED_OUT}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.chaos", description="Throw faults at Treadle."
+    )
+    parser.add_argument(
+        "--seed", type=int, default=1, help="fixes the faults' order and the clients' choices"
+    )
+    parser.add_argument("--passes", type=int, default=5, help="how often each fault strikes (default: 5)")
+    parser.add_argument("--stack", choices=list(_STACKS), help="only this one (default: both)")
+    parser.add_argument(
+        "--without-commit-check",
+        action="store_true",
+        help="try the audit itself: succeed only if it catches a copy of Treadle that commits stale plans",
+    )
+    options = parser.parse_args()
+    broken = options.without_commit_check
+    plans = {name: each for name, each in _STACKS.items() if options.stack in (None, name)}
+    plans = {"scaled-out": [faults.STALE_PLAN]} if broken else plans
+    if "scaled-out" in plans and not (postgres_programs() and shutil.which("redis-server")):
+        parser.error("the scaled-out stack needs PostgreSQL and Redis installed; try --stack embedded")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    failed = [_try(name, each * options.passes, options.seed, broken) for name, each in plans.items()]
+    if broken:
+        print("The missing commit check was", "caught." if any(failed) else "NOT caught.")
+    return any(failed) != broken
+
+
+def _try(name: str, strikes: list[faults.Fault], seed: int, broken: bool) -> bool:
+    """Whether the audit found anything."""
+    print(f"\n{name}, seed {seed}", flush=True)
+    with tempfile.TemporaryDirectory(prefix="treadle-chaos-") as temporary:
+        folder, started = Path(temporary), time.monotonic()
+        source = copy_without_commit_check(folder / "source") if broken else CHECKOUT
+        stack = Stack(folder, source, scaled_out=name == "scaled-out")
+        try:
+            outcome = run(stack, strikes, seed, lambda line: print(f"  {line}", flush=True))
+        except Exception:
+            for log in folder.glob("*.log"):
+                print(log.read_text()[-8000:], file=sys.stderr)
+            raise
+    _print(outcome, time.monotonic() - started)
+    return bool(outcome.failures)
+
+
+def _print(outcome: Outcome, seconds: float) -> None:
+    print("\n| Fault | Times | Placing again, median | Worst |\n|---|---|---|---|")
+    for fault, times in sorted(outcome.recoveries.items()):
+        print(f"| {fault} | {len(times)} | {statistics.median(times):.1f} s | {max(times):.1f} s |")
+    print(f"\nIn {seconds:.0f} s:", ", ".join(f"{n:,} {what}" for what, n in outcome.counts.items()))
+    print(f"The audit found {len(outcome.failures)} faults.", *outcome.failures[:10], sep="\n  ")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

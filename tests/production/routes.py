@@ -1,0 +1,123 @@
+"""Every route, and who may use it. A new route must be added here before the access walk passes."""
+
+from typing import NamedTuple
+
+NOBODY = frozenset()
+OPERATORS = frozenset({"operator"})
+AGENTS = OPERATORS | {"agent"}
+OWNER = OPERATORS | {"owner"}
+SUBMITTERS = OWNER | {"outsider"}
+READERS = SUBMITTERS | {"viewer"}
+EVERYONE = READERS | {"agent", "stranger"}
+
+
+class Rule(NamedTuple):
+    get: frozenset
+    write: frozenset | None = None
+    """Where it differs from `get`."""
+    body: dict | None = None
+    """One that would work, so that a refusal is about the caller and nothing else."""
+    row: str = ""
+    """The kind of row that the address names."""
+
+
+def _each(rule, names, prefix=""):
+    return dict.fromkeys((prefix + name for name in names.split()), rule)
+
+
+def _about_rows(who, names, prefix=""):
+    """Each name is ROUTE:ROW."""
+    pairs = (name.split(":") for name in names.split())
+    return {prefix + route: Rule(who, row=row) for route, row in pairs}
+
+
+_JOB = {"name": "new", "queue": "root.team", "requests": [{"resources": {"cpu": 1}}]}
+_JOB_FORM = {
+    "name": "new",
+    "queue": "root.team",
+    "count": 1,
+    "resources": "cpu: 1",
+    "priority": 0,
+    "retries": 0,
+}
+_NODES = {"names": ["secret-node"]}
+_ALL = {"everything": "on"}
+_BEAT = {"node": "fresh", "identity": "ab", "sequence": 1, "machine": {"resources": {"cpu": 1}}}
+
+_SITE = {"healthz": Rule(EVERYONE), **_each(Rule(READERS), "readyz metrics")}
+
+_API = {
+    **_each(Rule(READERS), "request-list container-list violation-list event-list report", "api:"),
+    **_each(Rule(READERS), "label-map node-map headroom schema docs no-such-route", "api:"),
+    **_about_rows(READERS, "request-why:request request-fixes:request container-detail:container", "api:"),
+    **_about_rows(READERS, "violation-detail:violation event-detail:event", "api:"),
+    **_each(Rule(NOBODY, OPERATORS, _NODES), "activate cordon delete-many drain relabel", "api:node-"),
+    "api:node-list": Rule(READERS, OPERATORS, {"name": "new"}),
+    "api:label-list": Rule(READERS, OPERATORS, {"name": "new"}),
+    "api:queue-list": Rule(READERS, OPERATORS, {"path": "root.new"}),
+    "api:node-detail": Rule(READERS, OPERATORS, {"rack": "/new"}, "node"),
+    "api:label-detail": Rule(READERS, OPERATORS, {"exclusive": True}, "label"),
+    "api:queue-detail": Rule(READERS, OPERATORS, {"weight": 2}, "queue"),
+    "api:application-list": Rule(READERS, OWNER, _JOB),
+    "api:application-detail": Rule(READERS, OWNER, {"priority": 1}, "application"),
+    "api:application-kill": Rule(NOBODY, OWNER, row="application"),
+    "api:application-move": Rule(NOBODY, OWNER, {"queue": "root.open"}, "application"),
+    "api:application-priority": Rule(NOBODY, OWNER, {"priority": 1}, "application"),
+    "api:request-detail": Rule(READERS, OWNER, {"count": 9}, "request"),
+    "api:container-finish": Rule(NOBODY, OWNER, row="container"),
+    "api:container-move": Rule(NOBODY, OPERATORS, row="container"),
+    "api:settings": Rule(READERS, OPERATORS, {"paused": True}),
+    "api:apply": Rule(NOBODY, OWNER, {"applications": [_JOB]}),
+    "api:export": Rule(OPERATORS),
+    "agent-heartbeat": Rule(NOBODY, AGENTS, _BEAT),
+    "agents-silent": Rule(READERS),
+    "agents-confirm-lost": Rule(NOBODY, OPERATORS),
+    "container-logs": Rule(OWNER, row="container"),
+}
+
+_CONSOLE = {
+    **_each(Rule(EVERYONE), "login logout"),
+    **_each(Rule(READERS), "overview labels matches room completions nodes queues applications requests"),
+    **_each(Rule(READERS), "containers pending violations preemptions activity named tokens unknown"),
+    **_about_rows(READERS, "label:label node:node queue:queue application:application request:request"),
+    **_about_rows(READERS, "funnel:request fixes:request container:container event:event revoke_token:token"),
+    **_each(Rule(OPERATORS), "new_label relabel drain cordon activate remove_nodes new_queue"),
+    **_each(Rule(OPERATORS), "move_containers move_offenders settings pause resume"),
+    **_about_rows(OPERATORS, "edit_label:label delete_label:label edit_node:node edit_queue:queue"),
+    **_about_rows(OPERATORS, "delete_queue:queue"),
+    **_each(Rule(SUBMITTERS, OWNER, _ALL), "kill kill_containers"),
+    "move_to_queue": Rule(SUBMITTERS, OWNER, _ALL | {"queue": "root.open"}),
+    "reprioritise": Rule(SUBMITTERS, OWNER, _ALL | {"priority": 1}),
+    "submit": Rule(SUBMITTERS, OWNER, _JOB_FORM | {"now": ""}),
+    "apply_fix": Rule(SUBMITTERS, OPERATORS, {"document": "settings: {paused: true}"}, "request"),
+    "edit_request": Rule(OWNER, row="request"),
+    "import": Rule(SUBMITTERS),
+}
+
+
+def _admin_pages(model, see, edit):
+    """Accounts are for superusers, which an operator need not be."""
+    row = model.partition("_")[2]
+    pages = {"changelist": see, "add": edit, "history": see, "delete": edit}
+    rules = {f"admin:{model}_{page}": Rule(who, row=row) for page, who in pages.items()}
+    return rules | {
+        f"admin:{model}_change": Rule(see, edit, row=row),
+        f"admin/{model.replace('_', '/')}/<path:object_id>/": Rule(OPERATORS, row=row),  # only a redirect
+    }
+
+
+_ADMIN = {
+    "admin:login": Rule(EVERYONE),
+    **_each(Rule(OPERATORS), "index logout password_change password_change_done jsi18n", "admin:"),
+    **_each(Rule(OPERATORS), "app_list view_on_site", "admin:"),
+    "admin:autocomplete": Rule(NOBODY),  # without the name of a field
+    "admin:auth_user_password_change": Rule(NOBODY, row="user"),
+    "admin/(?P<url>.*)$": Rule(OPERATORS),
+    **_admin_pages("auth_user", NOBODY, NOBODY),
+    **_admin_pages("auth_group", NOBODY, NOBODY),
+    **_admin_pages("cluster_label", OPERATORS, OPERATORS),
+    **_admin_pages("cluster_node", OPERATORS, OPERATORS),
+    **_admin_pages("cluster_container", OPERATORS, NOBODY),
+}
+
+RULES = _SITE | _API | _CONSOLE | _ADMIN

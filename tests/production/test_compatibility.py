@@ -1,0 +1,53 @@
+"""What every release so far has written still opens whole."""
+
+import sqlite3
+from contextlib import closing
+from importlib.metadata import version
+
+import pytest
+import yaml
+
+from cluster.documents.export import export
+from tests.production.releases.record import FOLDER
+from tests.servers import Installation
+
+RELEASES = sorted(path.parent for path in FOLDER.glob("*/database.sql"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+NOT_EXPORTED = ("auth_user", "cluster_token", "cluster_event", "cluster_application", "cluster_container")
+
+
+def narrowed(new, old):
+    """`new`, without the keys that later releases have added."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: narrowed(new[key], old[key]) for key in old if key in new}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return list(map(narrowed, new, old))
+    return new
+
+
+def test_this_version_is_recorded():
+    assert FOLDER / version("treadle") in RELEASES
+
+
+@each_release
+def test_its_export_loads_whole(world, release):
+    text = (release / "export.yaml").read_text()
+    world.load(text, settle=False)
+    assert narrowed(export(), yaml.safe_load(text)) == yaml.safe_load(text)
+
+
+@each_release
+def test_its_database_opens_whole_and_goes_on_scheduling(tmp_path, release):
+    def row_counts():
+        return [database.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in NOT_EXPORTED]
+
+    installation, exported = Installation(tmp_path), yaml.safe_load((release / "export.yaml").read_text())
+    (tmp_path / "treadle.sqlite3").touch(0o600)
+    with closing(sqlite3.connect(tmp_path / "treadle.sqlite3")) as database:
+        database.executescript((release / "database.sql").read_text())
+        before = row_counts()
+        assert narrowed(yaml.safe_load(installation.run("export").stdout), exported) == exported
+        assert row_counts() == before
+    installation.run("load", "-", stdin="nodes: [{name: g2, resources: {cpu: 4, gpu: 1}}]")
+    assert "Containers placed: 1." in installation.run("schedule").stdout
+    installation.run("doctor")
