@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FUZZ_SECONDS ?= 60
 
-.PHONY: install run test lint bench conformance chaos
+.PHONY: install run test lint bench conformance chaos fuzz
 
 install: .venv/.installed
 
@@ -11,8 +12,8 @@ install: .venv/.installed
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
-.venv/.installed-dev: requirements-dev.txt .venv/.installed
-	$(BIN)/pip install --quiet -r requirements-dev.txt
+.venv/.installed-%: requirements-%.txt .venv/.installed
+	$(BIN)/pip install --quiet -r $<
 	touch $@
 
 run: install
@@ -30,3 +31,15 @@ lint: .venv/.installed-dev
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+conformance: install
+	$(BIN)/python -m benchmarks.conformance $(ARGS)
+
+chaos: install
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+fuzz: .venv/.installed-fuzz
+	for target in expression constraint resource host_pattern; do \
+		$(BIN)/python -m tests.fuzz $$target -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
+			-print_funcs=0 -print_final_stats=1 $(ARGS) || exit; \
+	done
