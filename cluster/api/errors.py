@@ -7,6 +7,7 @@ from django.core.exceptions import SuspiciousOperation
 from django.db import OperationalError
 from django.http import UnreadablePostError
 from rest_framework import exceptions
+from rest_framework.renderers import JSONRenderer
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
@@ -16,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 
 def answer(error: Exception, context: dict[str, Any]) -> Response | None:
+    request = context["request"]  # also where the route answers in YAML or HTML
+    request.accepted_renderer, request.accepted_media_type = JSONRenderer(), JSONRenderer.media_type
     if isinstance(error, InputError | SuspiciousOperation | UnreadablePostError):
         return Response({"detail": str(error)}, status=400)
     if isinstance(error, exceptions.ValidationError):

@@ -82,7 +82,7 @@ class Negotiation(DefaultContentNegotiation):
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
         """Runs first in every view, so it is where requests that no view could read are turned away."""
-        if "\0" in request.path or any("\0" in text for text in request.query_params.values()):
+        if "%00" in request.get_full_path():
             raise InputError("it has a NUL character", "address")
         if "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH"):
             raise LengthRequired  # Django would take such a body for an empty one

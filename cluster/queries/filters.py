@@ -42,6 +42,25 @@ class _IdFilter(filters.NumberFilter):  # type: ignore[misc]
         super().__init__(field_name, min_value=0, max_value=2**63 - 1, **options)
 
 
+class _FlagField(forms.NullBooleanField):
+    """Django's takes any word that it does not know for no choice, which would select everything."""
+
+    def to_python(self, value: Any) -> bool | None:
+        if value in self.empty_values or value == "unknown":
+            return None
+        if (flag := super().to_python(str(value).lower())) is None:
+            raise forms.ValidationError("expected true or false")
+        return flag
+
+
+class _FlagFilter(filters.BooleanFilter):  # type: ignore[misc]
+    field_class = _FlagField
+
+    def __init__(self, field_name: str, **options: Any) -> None:
+        choices = [("", "Any"), ("true", "Yes"), ("false", "No")]
+        super().__init__(field_name, widget=forms.Select(choices=choices), **options)
+
+
 class _QueueFilter(filters.CharFilter):  # type: ignore[misc]
     """The queue and everything beneath it."""
 
@@ -71,10 +90,11 @@ class NodeFilter(_Filters):
         method="named_like", label="Host pattern", validators=_checked_by(host_matcher)
     )
     label = filters.CharFilter("labels__name", label="Label")
+    has_agent = _FlagFilter("has_agent", label="Has agent")
 
     class Meta:
         model = Node
-        fields = ["name", "rack", "state", "has_agent"]
+        fields = ["name", "rack", "state"]
 
     def matching(self, rows: Rows, name: str, expression: str) -> Rows:
         return with_ids(rows, nodes_matching(expression))
@@ -85,9 +105,11 @@ class NodeFilter(_Filters):
 
 
 class LabelFilter(_Filters):
+    exclusive = _FlagFilter("exclusive", label="Exclusive")
+
     class Meta:
         model = Label
-        fields = ["name", "exclusive"]
+        fields = ["name"]
 
 
 class QueueFilter(_Filters):
@@ -102,7 +124,7 @@ class QueueFilter(_Filters):
 class ApplicationFilter(_Filters):
     queue = _QueueFilter("queue", label="Queue")
     owner = filters.CharFilter("owner__username", label="Owner")
-    unfinished = filters.BooleanFilter("finished_at", lookup_expr="isnull", label="Unfinished")
+    unfinished = _FlagFilter("finished_at", lookup_expr="isnull", label="Unfinished")
 
     class Meta:
         model = Application
@@ -115,7 +137,7 @@ class RequestFilter(_Filters):
     application_id = _IdFilter("application_id", label="Application id")
     queue = _QueueFilter("application__queue", label="Queue")
     verdict = filters.ChoiceFilter(choices=VERDICTS, label="Verdict")
-    waiting = filters.BooleanFilter("waiting_since", lookup_expr="isnull", exclude=True, label="Waiting")
+    waiting = _FlagFilter("waiting_since", lookup_expr="isnull", exclude=True, label="Waiting")
 
     class Meta:
         model = Request
@@ -130,7 +152,7 @@ class ContainerFilter(_Filters):
     request_id = _IdFilter("request_id", label="Request id")
     queue = _QueueFilter("request__application__queue", label="Queue")
     node = filters.CharFilter("node__name", label="Node")
-    live = filters.BooleanFilter("ended_at", lookup_expr="isnull", label="Live")
+    live = _FlagFilter("ended_at", lookup_expr="isnull", label="Live")
 
     class Meta:
         model = Container

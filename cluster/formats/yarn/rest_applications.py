@@ -1,6 +1,5 @@
 """A ResourceManager's /apps response, with the containers where a live copy can ask for them."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -11,10 +10,10 @@ from cluster.formats.syntax.records import Record
 from cluster.formats.yarn.amounts import rest_amounts
 from cluster.formats.yarn.queues import ROOT, comma_list
 from cluster.formats.yarn.rest_labels import partition_label
+from cluster.operations.yarn_ids import APPLICATION_ID
 from scheduler.errors import at, shown
 from scheduler.expressions import expression_for
 
-APPLICATION_ID = re.compile(r"application_[0-9]{1,20}_([0-9]{1,15})")
 UNFINISHED = ("NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING")
 _LAST_MILLISECOND = 4e12
 

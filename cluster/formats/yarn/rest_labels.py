@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cluster.formats.draft import Draft, given
 from cluster.formats.syntax.records import Record
+from cluster.operations.yarn_ids import host_of
 from scheduler.errors import at
 
 WRAPPERS = ("nodeLabelsInfo", "nodeToLabelsInfo", "labelsToNodesInfo")
@@ -14,11 +15,6 @@ KEYS = (*WRAPPERS, "nodeLabelInfo", "nodeLabels", "nodeToLabels", "labelsToNodes
 def partition_label(name: str) -> str:
     """Nothing, for YARN's spellings of the default partition."""
     return "" if name in ("<DEFAULT_PARTITION>", "<Not set>") else name
-
-
-def host_of(node_id: str) -> str:
-    host, _, port = node_id.rpartition(":")
-    return host if host and port.isdigit() else node_id
 
 
 def read(response: Record, draft: Draft) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cluster.formats.draft import Draft, given
 from cluster.formats.syntax.records import Record
 from cluster.formats.yarn.amounts import rest_amounts
-from cluster.formats.yarn.rest_labels import host_of
+from cluster.operations.yarn_ids import host_of
 from scheduler.errors import InputError, at, shown
 
 _STATES = {

@@ -1,0 +1,93 @@
+"""Starts Hadoop, copies it into Treadle, holds the same conversation with both, and compares."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from benchmarks.conformance.hadoop import free_port, mini_cluster
+from benchmarks.conformance.left_out import left_out
+from benchmarks.conformance.session import Session
+from benchmarks.conformance.shapes import differences, shape
+
+_TREADLE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+_ONLY_WHEN_SET = (".appNodeLabelExpression",)
+"""Hadoop leaves these out for an application that was submitted over RPC without them."""
+
+
+def _session(address: str, headers: dict[str, str]) -> Session:
+    client = httpx.Client(base_url=f"{address}/ws/v1/cluster/", headers=headers, timeout=120, trust_env=False)
+    return Session(client)
+
+
+@contextmanager
+def _treadle_copy(home: Path, hadoop: str) -> Iterator[Session]:
+    env = os.environ | {
+        "TREADLE_HOME": str(home),
+        "DATABASE_URL": "",
+        "REDIS_URL": "",
+        "NO_PROXY": "127.0.0.1",
+    }
+    env["TREADLE_ADMIN_PASSWORD"] = os.urandom(16).hex()
+    subprocess.run(
+        [*_TREADLE, "load", f"{hadoop}?user.name=admin"], env=env, check=True, stdout=subprocess.DEVNULL
+    )
+    token = subprocess.check_output([*_TREADLE, "token", "create", "admin"], env=env, text=True).strip()
+    port = free_port()
+    with subprocess.Popen([*_TREADLE, "serve", "--port", str(port), "--web-workers", "1"], env=env) as server:
+        try:
+            session = _session(f"http://127.0.0.1:{port}", {"Authorization": f"Token {token}"})
+            while server.poll() is None and not session.answers:
+                time.sleep(0.2)
+                with suppress(httpx.ConnectError):
+                    session.call("GET", "info")
+            yield session
+        finally:
+            server.terminate()
+
+
+def _compare_facts(moment: str, ours: Session, real: Session) -> Iterator[str]:
+    here, there = ours.facts(), real.facts()
+    print(f"Compared {len(there)} facts {moment}.")
+    for key in sorted(here.keys() | there.keys()):
+        if here.get(key) != there.get(key):
+            yield f"{moment}, {key} is {here.get(key)!r} here and {there.get(key)!r} in Hadoop"
+
+
+def _compare_answers(ours: Session, real: Session) -> Iterator[str]:
+    print(f"Compared the status and shape of {len(real.answers)} answers.")
+    for (method, route), theirs in real.answers.items():
+        mine = ours.answers[method, route]
+        if mine.status != theirs.status:
+            yield f"{method} {route}: HTTP {mine.status} here and {theirs.status} in Hadoop"
+        for fault in differences(shape(mine.body), shape(theirs.body), left_out(route)):
+            if not fault.removesuffix(" is not in Hadoop's answer").endswith(_ONLY_WHEN_SET):
+                yield f"{method} {route}: {fault}"
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory(prefix="treadle-conformance-") as folder,
+        mini_cluster(Path(folder)) as hadoop,
+        _treadle_copy(Path(folder, "treadle"), hadoop) as ours,
+    ):
+        real = _session(hadoop, {})
+        faults = [*_compare_facts("after the copy", ours, real)]
+        for session in (real, ours):
+            session.read()
+            session.write()
+        faults += _compare_facts("after the changes", ours, real)
+        faults += _compare_answers(ours, real)
+    if faults:
+        sys.exit("\n".join([*faults, f"Differences: {len(faults)}"]))
+    print("Treadle and Hadoop agree.")
+
+
+if __name__ == "__main__":
+    main()
