@@ -21,11 +21,6 @@ _ONLY_WHEN_SET = (".appNodeLabelExpression",)
 """Hadoop leaves these out for an application that was submitted over RPC without them."""
 
 
-def _session(address: str, headers: dict[str, str]) -> Session:
-    client = httpx.Client(base_url=f"{address}/ws/v1/cluster/", headers=headers, timeout=120, trust_env=False)
-    return Session(client)
-
-
 @contextmanager
 def _treadle_copy(home: Path, hadoop: str) -> Iterator[Session]:
     env = os.environ | {
@@ -42,7 +37,7 @@ def _treadle_copy(home: Path, hadoop: str) -> Iterator[Session]:
     port = free_port()
     with subprocess.Popen([*_TREADLE, "serve", "--port", str(port), "--web-workers", "1"], env=env) as server:
         try:
-            session = _session(f"http://127.0.0.1:{port}", {"Authorization": f"Token {token}"})
+            session = Session(f"http://127.0.0.1:{port}", token)
             while server.poll() is None and not session.answers:
                 time.sleep(0.2)
                 with suppress(httpx.ConnectError):
@@ -77,7 +72,7 @@ def main() -> None:
         mini_cluster(Path(folder)) as hadoop,
         _treadle_copy(Path(folder, "treadle"), hadoop) as ours,
     ):
-        real = _session(hadoop, {})
+        real = Session(hadoop)
         faults = [*_compare_facts("after the copy", ours, real)]
         for session in (real, ours):
             session.read()

@@ -1,7 +1,7 @@
 """One conversation with a ResourceManager, held in the same words with Hadoop and with Treadle."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import httpx
@@ -28,15 +28,20 @@ class Answer(NamedTuple):
 
 
 class Session:
-    def __init__(self, client: httpx.Client) -> None:
-        self.client = client
+    def __init__(self, address: str, token: str | None = None) -> None:
+        """Treadle takes a token. Hadoop takes the caller's word for who they are."""
+        headers = {"Accept": "application/json", "Content-Type": "application/json"}
+        headers |= {"Authorization": f"Token {token}"} if token else {}
+        self.client = httpx.Client(
+            base_url=f"{address}/ws/v1/cluster/", headers=headers, timeout=_PATIENCE, trust_env=False
+        )
+        self.is_treadle = token is not None
         self.answers: dict[tuple[str, str], Answer] = {}
         """By method and route, with ids left as placeholders."""
 
     def call(self, method: str, route: str, body: object = None, **ids: str) -> Any:
         address = self.client.base_url.join(route.format(**ids)).copy_merge_params({"user.name": "admin"})
-        headers = {"Accept": "application/json", "Content-Type": "application/json"}
-        response = self.client.request(method, address, json=body, headers=headers)
+        response = self.client.request(method, address, json=body)
         self.answers[method, route] = Answer(
             response.status_code, response.json() if response.content else None
         )
@@ -74,7 +79,7 @@ class Session:
         self.call("POST", "remove-node-labels?labels=b")
         self.call("POST", "remove-node-labels?labels=unknown")
 
-    def _until(self, what: str, condition: Any) -> None:
+    def _until(self, what: str, condition: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE
         while not condition():
             if time.monotonic() > deadline:
@@ -102,7 +107,7 @@ class Session:
                 name, queue, "state", "queueType", "capacity", "absoluteCapacity", "numApplications"
             )
             # Hadoop's partitions are disjoint; here the unnamed one is the whole queue.
-            counted = usages[:1] if self.client.headers.get("Authorization") else usages
+            counted = usages[:1] if self.is_treadle else usages
             facts[f"{name}: used"] = [
                 sum(each["used"][kind] for each in counted) for kind in ("memory", "vCores")
             ]

@@ -81,7 +81,7 @@ class Applications(_WithRequests):
         with self.single_entry():
             return self.act(lambda change, row: applications.edit_application(change, row.id, entry))
 
-    @extend_schema(responses=shapes.Application)
+    @extend_schema(responses={200: shapes.Application})
     def destroy(self, request: HttpRequest, id: str) -> Response:
         """Kill it. Its record stays."""
         return self.kill(request, id)
@@ -122,7 +122,7 @@ class Requests(_WithRequests):
         specs.parse(self.spec, entry)  # so that a fault is named by its place in this body
         return self._edit(entry)
 
-    @extend_schema(responses=shapes.Request)
+    @extend_schema(responses={200: shapes.Request})
     def destroy(self, request: HttpRequest, id: str) -> Response:
         """Withdraw it: its count becomes 0, and its containers are stopped."""
         return self._edit({"name": self.find(id).name, "count": 0})
