@@ -1,5 +1,6 @@
 """Nodes, labels and queues."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.db.models import Count
@@ -22,7 +23,7 @@ from cluster.queries.report import share_entry
 from scheduler.resources import numbers
 
 
-def _bulk(verb: str, body: type[bodies.NodeSelection] = bodies.NodeSelection) -> Any:
+def _bulk(verb: str, body: type[bodies.NodeSelection] = bodies.NodeSelection) -> Callable[[Any], Any]:
     describe = extend_schema(request=body, responses=shapes.Edits)
     return lambda method: describe(action(["post"], detail=False, url_path=f"bulk/{verb}")(method))
 

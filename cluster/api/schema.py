@@ -1,5 +1,6 @@
 """Describes the routes for OpenAPI, from each view's `spec` (its body) and `shape` (its answer)."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,7 @@ from cluster.operations.specs import Spec
 _DRY_RUN = OpenApiParameter("dry_run", bool, description="Change nothing, and answer with a preview.")
 
 
-class HashedTokenScheme(TokenScheme):  # type: ignore[no-untyped-call]
+class HashedTokenScheme(TokenScheme):
     target_class = "cluster.queries.authentication.TokenAuthentication"
     priority = 0
 
@@ -49,11 +50,12 @@ class Schema(AutoSchema):
 
     def _get_response_bodies(self, direction: Any = "response") -> Any:
         """Any route may refuse, and any change may be a dry run."""
-        bodies = super()._get_response_bodies(direction)
+        bodies: dict[str, Any] = super()._get_response_bodies(direction)
+        describe: Callable[..., Any] = self._get_response_for_code
         if self.method != "GET":
-            preview = self._get_response_for_code(shapes.Preview, "200")
+            preview = describe(shapes.Preview, "200")
             real = bodies.setdefault("200", preview)["content"]["application/json"]
             if bodies["200"] is not preview:
                 real["schema"] = {"anyOf": [real["schema"], preview["content"]["application/json"]["schema"]]}
         refusal = OpenApiResponse(shapes.Error, "Refused; nothing was changed.")
-        return bodies | {"4XX": self._get_response_for_code(refusal, "400", ["application/json"])}
+        return bodies | {"4XX": describe(refusal, "400", ["application/json"])}

@@ -1,6 +1,7 @@
 """What nodes and queues use at this moment, whether or not a worker has surveyed since the last change."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -36,4 +37,4 @@ def queue_shares(now: datetime) -> dict[str, scheduler.QueueShare]:
 
 def _revived(share: dict[str, Any]) -> scheduler.QueueShare:
     by_label = {label: scheduler.Use(**use) for label, use in share["by_label"].items()}
-    return scheduler.QueueShare(**share | {"use": scheduler.Use(**share["use"]), "by_label": by_label})
+    return replace(scheduler.QueueShare(**share), use=scheduler.Use(**share["use"]), by_label=by_label)

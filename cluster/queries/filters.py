@@ -42,13 +42,13 @@ class _IdFilter(filters.NumberFilter):  # type: ignore[misc]
         super().__init__(field_name, min_value=0, max_value=2**63 - 1, **options)
 
 
-class _FlagField(forms.NullBooleanField):
-    """Django's takes any word that it does not know for no choice, which would select everything."""
+class _FlagField(forms.Field):
+    """Django's NullBooleanField takes any word that it does not know for no choice, which would select everything."""
 
     def to_python(self, value: Any) -> bool | None:
         if value in self.empty_values or value == "unknown":
             return None
-        if (flag := super().to_python(str(value).lower())) is None:
+        if (flag := forms.NullBooleanField().to_python(str(value).lower())) is None:
             raise forms.ValidationError("expected true or false")
         return flag
 
