@@ -24,6 +24,12 @@ def test_only_the_local_queue_reaches_the_local_node(world):
     assert not Token.objects.exists()
 
 
+def test_work_waits_while_the_local_agent_is_off(world):
+    with local_node.admitted(world.admin, []):
+        world.submit("real", queue="local", command="true", resources={"cpu": 0.1})
+    assert [reason["code"] for reason in world.why("real")["reasons"]] == ["node_state"]
+
+
 def test_a_newcomer_runs_a_real_command_with_no_token(tmp_path):
     installation = Installation(tmp_path, TREADLE_TOKEN="")
     with installation.serving("--demo", "--allow-root", "--web-workers=1") as http:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from cluster.agent import folder
+from cluster.agent import folder, machine
 from cluster.agent.commands.common import DEMO_LOGIN
 from cluster.documents.apply import apply_document
 from cluster.models import Node, Token
@@ -16,12 +16,6 @@ from cluster.operations.specs import Document, parse
 
 NAME = "local"
 _TOKEN_NAME = "serve --demo"
-_INVENTORY = {
-    "labels": [{"name": NAME, "exclusive": True, "description": "The machine that runs this demo."}],
-    # Lost until its agent reports, so that no command is placed where nothing would run it.
-    "nodes": [{"name": NAME, "rack": "/local", "state": "lost", "labels": [NAME]}],
-    "queues": [{"path": f"root.{NAME}", "label_expression": NAME}],
-}
 
 
 @contextmanager
@@ -29,7 +23,7 @@ def admitted(admin: User, servers: Sequence[str]) -> Iterator[str]:
     """Yields the agent's token. Meanwhile `treadle submit` finds one of its own for these addresses."""
     with changing(admin) as change:
         if not Node.objects.filter(name=NAME).exists():
-            apply_document(change, parse(Document, _INVENTORY))
+            apply_document(change, _inventory())
         _revoke_tokens(change)  # of a run that was killed
         agent_token = create_token(change, _user(change, "demo-agent", "agent"), name=_TOKEN_NAME, node=NAME)
         login = create_token(change, _user(change, "demo", "submitter"), name=_TOKEN_NAME)
@@ -41,6 +35,15 @@ def admitted(admin: User, servers: Sequence[str]) -> Iterator[str]:
         path.unlink(missing_ok=True)
         with changing(admin) as change:
             _revoke_tokens(change)
+
+
+def _inventory() -> Document:
+    label = {"name": NAME, "exclusive": True, "description": "The machine that runs this demo."}
+    size = {"cpu": machine.cores(), "memory": machine.mebibytes()}
+    # Lost until its agent reports, so that no command is placed where nothing would run it.
+    node = {"name": NAME, "rack": "/local", "state": "lost", "resources": size, "labels": [NAME]}
+    queue = {"path": f"root.{NAME}", "label_expression": NAME}
+    return parse(Document, {"labels": [label], "nodes": [node], "queues": [queue]})
 
 
 def _user(change: Change, name: str, role: str) -> User:
