@@ -53,6 +53,12 @@ class OperationForm(forms.ModelForm[Any]):
 
     refusal: InputError | None = None
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # A field counts as edited against what was shown, so a stale form cannot undo somebody else's edit.
+        for name, field in self.fields.items():
+            field.show_hidden_initial = not self.is_bound or self.add_initial_prefix(name) in self.data
+
     def clean(self) -> None:
         if self.refusal:
             raise forms.ValidationError(str(self.refusal))

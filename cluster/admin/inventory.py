@@ -46,7 +46,6 @@ class LabelForm(OperationForm):
     nodes = NamesField(
         separators="\r\n",
         widget=forms.Textarea(attrs={"rows": 14}),
-        show_hidden_initial=True,
         help_text="One name on each line. To choose nodes by search or filter, use the actions on the list of nodes.",
     )
 
@@ -124,7 +123,7 @@ class LabelAdmin(_NamedAdmin):
 
 class NodeForm(OperationForm):
     resources = MappingField(help_text="Such as cpu: 32, memory: 128Gi, gpu: 4")
-    labels = NamesField(show_hidden_initial=True, help_text="Between commas, such as ssd, model=A100")
+    labels = NamesField(help_text="Between commas, such as ssd, model=A100")
 
     class Meta:
         model = Node

@@ -32,7 +32,7 @@ class NodeTable(Table):
     state = Cell("State", lambda node: w.badge(node.state), "state")
     load = Cell("Load", lambda node: w.percent(node.load), "load", "number")
     cpu, memory, gpu = _use_of("cpu", "CPU"), _use_of("memory", "Memory"), _use_of("gpu", "GPU")
-    labels = Cell("Labels", lambda node: w.chips(node.label_names, 4))
+    labels = Cell("Labels", lambda node: w.chips(node.label_names, 4), css="labels")
 
     @staticmethod
     def enrich(records: Sequence[Any]) -> None:

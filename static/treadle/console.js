@@ -21,9 +21,9 @@ const TROUBLES = {
   404: "This no longer exists.",
 };
 
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } }) => {
-  if (successful) document.getElementById("trouble").hidden = true;
-  else if (xhr.status) report(xhr.status);
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  if (xhr.status >= 400) report(xhr.status);
+  else if (xhr.status) document.getElementById("trouble").hidden = true;
 });
 document.addEventListener("htmx:sendError", () => report(0));
 

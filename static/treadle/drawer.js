@@ -5,7 +5,8 @@ const content = document.getElementById("drawer-content");
 export async function openAction(method, url, values) {
   content.innerHTML = "<h1>Working…</h1>";
   drawer.showModal();
-  await htmx.ajax(method, url, { source: content, target: content, select: "#action", values });
+  const request = htmx.ajax(method, url, { source: content, target: content, select: "#action", values });
+  await request.catch(() => {}); // console.js reports it
   if (content.querySelector("#action")) content.querySelector(".field input")?.focus();
   else drawer.close();
 }

@@ -37,7 +37,6 @@ async function refresh() {
       const region = document.getElementById(fresh.id);
       if (region) replace(region, fresh);
     }
-    document.getElementById("trouble").hidden = true;
     document.dispatchEvent(new Event("refreshed"));
   };
   await htmx.ajax("GET", address, { source: toggle, handler }).catch(() => {}); // console.js reports it

@@ -151,3 +151,15 @@ def test_deleting_every_matching_node_asks_once_without_naming_each(operator, wo
     assert (Node.objects.count(), len(fields_of(question)["_selected_action"])) == (300, 1)
     operator.post(url, fields_of(question))
     assert list(Node.objects.order_by().values_list("rack", flat=True)) == ["/r0"] * 150
+
+
+def test_a_stale_form_changes_only_what_was_touched(operator, cluster):
+    url = page_of(Node.objects.get(name="n2"))
+    form = fields_of(operator.get(url))
+    cluster.load({"nodes": [{"name": "n2", "state": "cordoned", "resources": {"cpu": 9}}]})
+    operator.post(url, form | {"rack": "/r7"})
+    assert Node.objects.values_list("rack", "state", "capacity").get(name="n2") == (
+        "/r7",
+        "cordoned",
+        {"cpu": 9000},
+    )

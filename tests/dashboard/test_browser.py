@@ -232,6 +232,7 @@ def test_a_refresh_keeps_the_filter_the_selection_and_what_is_being_typed(page):
     refresh()
     expect(page.get_by_label("Select idle2")).to_be_checked()
     expect(page.get_by_label("Search")).to_have_value("idle")
+    expect(page.get_by_role("alert")).to_have_count(0)
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])

@@ -10,6 +10,7 @@ from cluster.models import Cluster, Container, Event, Label, Node, Queue, Reques
 from cluster.operations.housekeeping import do_chores
 from cluster.operations.node_labels import relabel
 from cluster.queries.liveness import rounds_have_stopped
+from cluster.rounds.survey import survey
 from tests.dashboard.visiting import csv_of, links_of, text_of
 
 LISTS = [
@@ -225,6 +226,11 @@ def test_no_page_makes_more_queries_on_a_larger_cluster(operator, world):
         document = cluster_document(nodes)
         with transaction.atomic():
             world.load(document)
+            # Fill the lists of violations and preemptions too.
+            Request.objects.filter(live__gt=0).update(label_expression="label50 && !label50")
+            some = list(Container.objects.values_list("id", flat=True)[: 2 * nodes])
+            Container.objects.filter(id__in=some).update(preempted_for=Request.objects.last())
+            survey(world.now)
             counts = []
             for url in [
                 *addresses(),

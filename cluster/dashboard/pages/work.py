@@ -141,7 +141,6 @@ def container(request: Visit, pk: int) -> HttpResponse:
             "Due to end": w.ago(shown.ends_at),
             "Ended": w.ago(shown.ended_at),
             "Exit code": shown.exit_code is not None and str(shown.exit_code),
-            "Reason": shown.reason,
             "Room went to": w.link(shown.preempted_for),
             "Moving": shown.moving and "It stops once there is a legal place for it elsewhere",
         },
