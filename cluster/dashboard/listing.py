@@ -110,7 +110,9 @@ class Listing(View):
         if request.GET.get("sort", "").removeprefix("-") in {c.name for c in table.columns if c.orderable}:
             table.order_by = request.GET["sort"]
         ordered = table.data.data
-        ids = ordered.order_by(*ordered.query.order_by, "pk").values_list("pk", flat=True)
+        keys = [*ordered.query.order_by]
+        tie_break = [] if {"id", "-id"} & {*keys} else ["id"]
+        ids = ordered.order_by(*keys, *tie_break).values_list("pk", flat=True)
         if request.GET.get("format") == "csv" and filters.is_valid():
             headers = {"Content-Disposition": f'attachment; filename="{self.noun}s.csv"'}
             lines = _csv(self.table_class, list(ids))

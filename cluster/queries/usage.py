@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 
 from cluster.models import Container, Node, Queue, Request
 from cluster.queries.access import lineage
-from cluster.queries.labels import Carrying, carriers
+from cluster.queries.labels import carriers
 from cluster.queries.reading import Joined, consistent_read, raw_rows
 from scheduler.resources import GPU, UNIT
 
@@ -61,15 +61,18 @@ def by_queue(groups: Iterable[tuple[str | None, str, int]]) -> defaultdict[str, 
 
 def used_on_label(label: str) -> defaultdict[str, Counter[str]]:
     """By queue path."""
-    nodes = Carrying.objects.filter(label__name=label).values("node_id")
-    live = Container.objects.filter(ended_at=None, node__in=nodes)
     requests = Request.objects.filter(live__gt=0).order_by()
     with consistent_read():
-        joined = live.aggregate(requests=Joined("request_id"))["requests"]
-        counts = Counter(map(int, joined.split(",") if joined else ()))
+        # Reading every live container in one sweep is faster than looking up those of most nodes.
+        live = Container.objects.filter(ended_at=None).aggregate(
+            of=Joined("request_id"), on=Joined("node_id")
+        )
+        nodes = carriers([label]).get(label, [])
         sizes = raw_rows(
             requests.values_list("id", "application__queue__path", Cast("resources", TextField()))
         )
+    of, on = (np.fromstring(live[key] or "", dtype=np.int64, sep=",") for key in ("of", "on"))
+    counts = Counter(of[np.isin(on, nodes)].tolist())
     return by_queue((path, size, counts[pk]) for pk, path, size in sizes if pk in counts)
 
 
