@@ -4,14 +4,12 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-
-from benchmarks.conformance.hadoop import free_port, mini_cluster
+from benchmarks.chaos.servers import free_port, listening, wait_until
+from benchmarks.conformance.hadoop import mini_cluster
 from benchmarks.conformance.left_out import left_out
 from benchmarks.conformance.session import Session
 from benchmarks.conformance.shapes import differences, shape
@@ -37,12 +35,8 @@ def _treadle_copy(home: Path, hadoop: str) -> Iterator[Session]:
     port = free_port()
     with subprocess.Popen([*_TREADLE, "serve", "--port", str(port), "--web-workers", "1"], env=env) as server:
         try:
-            session = Session(f"http://127.0.0.1:{port}", token)
-            while server.poll() is None and not session.answers:
-                time.sleep(0.2)
-                with suppress(httpx.ConnectError):
-                    session.call("GET", "info")
-            yield session
+            wait_until(lambda: listening(port), "Treadle to start")
+            yield Session(f"http://127.0.0.1:{port}", token)
         finally:
             server.terminate()
 

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Timer
 
+from benchmarks.chaos.servers import free_port
+
 _HERE = Path(__file__).parent
 _START_SECONDS = 300
 _HOSTS = {"plain.test": "/r1", "ssd.test": "/r1", "gpu.test": "/r2"}
@@ -41,11 +43,6 @@ _QUEUES = {
         for label in ("gpu", "ssd")
     },
 }
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """One conversation with a ResourceManager, held in the same words with Hadoop and with Treadle."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import httpx
+
+from benchmarks.chaos.servers import wait_until
 
 _READS = (
     "info", "metrics", "scheduler", "nodes", "nodes?states=LOST", "apps?states=FAILED", "appstatistics",
@@ -60,13 +61,14 @@ class Session:
     def write(self) -> None:
         app = self.call("POST", "apps/new-application")["application-id"]
         self.call("POST", "apps", {"application-id": app, **_SUBMISSION})
-        self._until(
-            "RUNNING", lambda: self.call("GET", "apps/{app}", app=app)["app"]["runningContainers"] == 1
+        wait_until(
+            lambda: self.call("GET", "apps/{app}", app=app)["app"]["runningContainers"] == 1,
+            "a container to start",
         )
         self.call("PUT", "apps/{app}/priority", {"priority": 3}, app=app)
         self.call("PUT", "apps/{app}/queue", {"queue": "root.research.etl"}, app=app)
         kill = {"state": "KILLED"}
-        self._until("KILLED", lambda: self.call("PUT", "apps/{app}/state", kill, app=app) == kill)
+        wait_until(lambda: self.call("PUT", "apps/{app}/state", kill, app=app) == kill, "the kill to finish")
         self.call("GET", "apps/{app}", app=app)
         self.call(
             "POST", "add-node-labels", {"nodeLabelInfo": [{"name": "a"}, {"name": "b", "exclusivity": True}]}
@@ -78,13 +80,6 @@ class Session:
         self.call("POST", "nodes/ssd.test:0/replace-labels?labels=a")
         self.call("POST", "remove-node-labels?labels=b")
         self.call("POST", "remove-node-labels?labels=unknown")
-
-    def _until(self, what: str, condition: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + _PATIENCE
-        while not condition():
-            if time.monotonic() > deadline:
-                raise SystemExit(f"The application at {self.client.base_url} never became {what}.")
-            time.sleep(0.2)
 
     @property
     def nodes(self) -> list[dict[str, Any]]:

@@ -135,7 +135,8 @@ class Rows(View, GenericViewSet[Any]):
         try:
             yield
         except InputError as error:
-            error.place = tuple(place for place in error.place if not place.startswith(f"{self.noun}s[0] "))
+            listed = ("applications[0] ", f"{self.noun}s[0] ")  # a request is edited through its application
+            error.place = tuple(place for place in error.place if not place.startswith(listed))
             raise
 
 

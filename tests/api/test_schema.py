@@ -27,22 +27,20 @@ def test_the_committed_schema_is_current_and_valid():
 
 
 @pytest.fixture
-def shared_connection():
-    """As Django's test client does, so that a request does not close the test's transaction."""
+def schema(api):
+    """Its requests go straight to the WSGI application, which must not close the test's connection."""
+    loaded = schemathesis.openapi.from_dict(api.read("schema/", format="json"))
+    loaded.app = get_wsgi_application()
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)
-    yield
+    yield loaded
     for signal in (request_started, request_finished):
         signal.connect(close_old_connections)
 
 
-def test_generated_requests_find_no_server_error_and_no_answer_outside_the_schema(
-    api, world, shared_connection
-):
+def test_generated_requests_find_no_server_error_and_no_answer_outside_the_schema(api, world, schema):
     world.load({"applications": [job(count=5, label_expression="model = A100")]})
     world.load("nodes: [{name: n1, resources: {cpu: 3}}]")
-    schema = schemathesis.openapi.from_dict(api.read("schema/", format="json"))
-    schema.app = get_wsgi_application()
     statuses = set()
 
     def check(case):

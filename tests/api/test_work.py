@@ -78,6 +78,9 @@ def test_a_request_is_scaled_and_withdrawn(api, world):
     assert api.patch(f"requests/{pk}/", {"count": 3}).json()["pending"] == 3
     world.settle()
     assert world.running("job") == 3
+    assert refusal(api.patch(f"requests/{pk}/", {"resources": {"cpu": 2}})).startswith(
+        "resources: 3 containers"
+    )
     assert api.delete(f"requests/{pk}/").json()["count"] == 0
     assert world.running("job") == 0
 
