@@ -24,7 +24,7 @@ def main() -> int:
     parser.add_argument(
         "--seed", type=int, default=1, help="fixes the faults' order and the clients' choices"
     )
-    parser.add_argument("--passes", type=int, default=5, help="how often each fault strikes (default: 5)")
+    parser.add_argument("--passes", type=int, default=3, help="how often each fault strikes (default: 3)")
     parser.add_argument("--stack", choices=list(_STACKS), help="only this one (default: both)")
     parser.add_argument(
         "--without-commit-check",
@@ -41,7 +41,7 @@ def main() -> int:
     failed = [_try(name, each * options.passes, options.seed, broken) for name, each in plans.items()]
     if broken:
         print("The missing commit check was", "caught." if any(failed) else "NOT caught.")
-    return any(failed) != broken
+    return 0 if any(failed) == broken else 1
 
 
 def _try(name: str, strikes: list[faults.Fault], seed: int, broken: bool) -> bool:

@@ -30,7 +30,8 @@ class Host:
     def start(self) -> None:
         with self.log.open("a") as log:
             command = [*self.command, "serve", f"--port={self.port}", "--web-workers=1"]
-            self.supervisor = psutil.Popen(command, env=self.env, stdout=log, stderr=log)
+            # Celery and gunicorn import from the working folder first, so it must not be the checkout.
+            self.supervisor = psutil.Popen(command, cwd=self.log.parent, env=self.env, stdout=log, stderr=log)
 
     def processes(self, role: str) -> list[psutil.Process]:
         found = []

@@ -13,6 +13,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from cluster.models import Application, Cluster, Label, Node, Queue
@@ -80,6 +81,11 @@ def _copy(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> int:
     models = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
     with transaction.atomic(target.alias):
         rows = sum(_copy_table(model, source, target) for model in models)
+        # The time of the first migration is the cluster's id in the YARN API.
+        for each in MigrationRecorder(source).migration_qs.filter(app="cluster"):
+            MigrationRecorder(target).migration_qs.filter(app=each.app, name=each.name).update(
+                applied=each.applied
+            )
         with target.cursor() as cursor:
             for statement in target.ops.sequence_reset_sql(no_style(), models):
                 cursor.execute(statement)

@@ -11,10 +11,11 @@ from zoneinfo import ZoneInfo
 import environ
 
 T = TypeVar("T")
+D = TypeVar("D")
 _FLAGS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
-def read(name: str, parse: Callable[[str], T], default: T) -> T:
+def read(name: str, parse: Callable[[str], T], default: D) -> T | D:
     """An empty variable counts as unset. The value is not shown, since it may hold a password."""
     if not (text := os.environ.get(name, "").strip()):
         return default

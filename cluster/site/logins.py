@@ -8,7 +8,7 @@ from django.conf import settings
 from django.http import HttpRequest
 
 
-class AttemptLimit(AxesStandaloneBackend):  # type: ignore[misc]
+class AttemptLimit(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
         """Code that checks a password without a request has no address to count against."""
         if request is not None:

@@ -15,8 +15,8 @@ from cluster.site.home import data_folder, private_file, secret_key
 django_stubs_ext.monkeypatch()
 
 TREADLE_HOME = data_folder()
-TREADLE_RETENTION_DAYS = env.read("TREADLE_RETENTION_DAYS", env.number(0, 36_500), 30)
-TREADLE_LOCK_SECONDS = env.read("TREADLE_LOCK_SECONDS", env.number(1, 86_400), 120)
+TREADLE_RETENTION_DAYS = env.read("TREADLE_RETENTION_DAYS", env.number(0, 36_500), 30.0)
+TREADLE_LOCK_SECONDS = env.read("TREADLE_LOCK_SECONDS", env.number(1, 86_400), 120.0)
 TREADLE_PUBLIC_URL = env.read("TREADLE_PUBLIC_URL", env.public_url, "")
 
 SECRET_KEY = env.read("TREADLE_SECRET_KEY", str, "") or secret_key()
@@ -59,7 +59,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 
-_DATABASE = env.read("DATABASE_URL", env.database, {}) or env.embedded_database(
+_DATABASE = env.read("DATABASE_URL", env.database, None) or env.embedded_database(
     private_file("treadle.sqlite3")
 )
 # Each thread keeps one connection, and replaces it when the server has been restarted.

@@ -75,10 +75,28 @@ _API = {
     "container-logs": Rule(OWNER, row="container"),
 }
 
+_SUBMISSION = {"application-id": "application_1_0002", "queue": "root.team", "resource": {"vCores": 1}}
+_YARN = {
+    **_each(Rule(READERS), "cluster info metrics scheduler nodes appstatistics no-such-route", "yarn:"),
+    **_each(Rule(READERS), "get-node-labels get-rm-node-labels get-node-to-labels label-mappings", "yarn:"),
+    **_about_rows(READERS, "node:node get-labels:node app:application", "yarn:"),
+    "yarn:apps": Rule(READERS, OWNER, _SUBMISSION),
+    "yarn:new-application": Rule(NOBODY, SUBMITTERS),
+    "yarn:app-state": Rule(READERS, OWNER, {"state": "KILLED"}, "application"),
+    "yarn:app-queue": Rule(READERS, OWNER, {"queue": "root.open"}, "application"),
+    "yarn:app-priority": Rule(READERS, OWNER, {"priority": 1}, "application"),
+    "yarn:add-node-labels": Rule(NOBODY, OPERATORS, {"nodeLabelInfo": [{"name": "new"}]}),
+    "yarn:remove-node-labels": Rule(NOBODY, OPERATORS),
+    "yarn:replace-node-to-labels": Rule(NOBODY, OPERATORS, {"nodeToLabels": [{"nodeId": "secret-node"}]}),
+    "yarn:replace-labels": Rule(NOBODY, OPERATORS, row="node"),
+}
+
 _CONSOLE = {
     **_each(Rule(EVERYONE), "login logout"),
     **_each(Rule(READERS), "overview labels matches room completions nodes queues applications requests"),
-    **_each(Rule(READERS), "containers pending violations preemptions activity named tokens unknown"),
+    **_each(
+        Rule(READERS), "containers pending violations preemptions activity named tokens password unknown"
+    ),
     **_about_rows(READERS, "label:label node:node queue:queue application:application request:request"),
     **_about_rows(READERS, "funnel:request fixes:request container:container event:event revoke_token:token"),
     **_each(Rule(OPERATORS), "new_label relabel drain cordon activate remove_nodes new_queue"),
@@ -91,6 +109,7 @@ _CONSOLE = {
     "submit": Rule(SUBMITTERS, OWNER, _JOB_FORM | {"now": ""}),
     "apply_fix": Rule(SUBMITTERS, OPERATORS, {"document": "settings: {paused: true}"}, "request"),
     "edit_request": Rule(OWNER, row="request"),
+    **_each(Rule(OPERATORS), "mark_lost confirm_lost"),
     "import": Rule(SUBMITTERS),
 }
 
@@ -120,4 +139,4 @@ _ADMIN = {
     **_admin_pages("cluster_container", OPERATORS, NOBODY),
 }
 
-RULES = _SITE | _API | _CONSOLE | _ADMIN
+RULES = _SITE | _API | _YARN | _CONSOLE | _ADMIN

@@ -10,6 +10,7 @@ from django.urls import get_resolver, resolve
 
 from cluster.models import Application, Container, Event, Label, Node, Queue, Request, Token, Violation
 from cluster.operations.accounts import create_token
+from cluster.operations.yarn_submission import reserve_id
 from tests.production.routes import EVERYONE, OWNER, READERS, RULES
 
 METHODS = ("get", "post", "put", "patch", "delete")
@@ -38,7 +39,7 @@ def routes(patterns=None, address="", namespace=""):
 
 
 def test_every_route_has_a_rule_and_every_rule_a_route():
-    assert sorted(name for name, _, _ in routes()) == sorted(RULES)
+    assert {name for name, _, _ in routes()} == RULES.keys()
 
 
 @pytest.fixture
@@ -48,6 +49,7 @@ def rows(world, make_user):
     world.load("nodes: [{name: secret-node, labels: []}]")
     with world.change() as change:
         create_token(change, owner)
+        reserve_id(change)
     models = (Application, Container, Event, Group, Label, Node, Request, Token, Violation)
     found = {model._meta.model_name: model.objects.first() for model in models}
     return found | {"queue": Queue.objects.get(path="root.open"), "user": owner}
@@ -55,14 +57,13 @@ def rows(world, make_user):
 
 def url_of(address, row):
     def argument(match):
-        name = match[1] or match[2]
-        if name in ("name", "path"):
+        name, pk = match[1] or match[2], row.pk if row else 1
+        if name in ("name", "path", "node"):
             return str(row)
-        return {"app_label": "cluster", "kind": "node", "url": "nowhere/"}.get(
-            name, str(row.pk if row else 1)
-        )
+        fixed = {"app_label": "cluster", "kind": "node", "url": "nowhere/", "app": f"application_1_{pk:04}"}
+        return fixed.get(name, str(pk))
 
-    return "/" + re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", argument, address).removesuffix("$")
+    return "/" + re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", argument, address).rstrip("?$")
 
 
 def is_refusal(response):
@@ -113,7 +114,7 @@ def test_each_caller_gets_what_the_rules_allow_and_no_more(world, rows, make_use
             )
             if response.status_code == 405 or (is_api and has_no_handler):
                 as_ruled = response.status_code == 405 or is_refusal(response)
-            elif name == "api:no-such-route" and writes:
+            elif name.endswith("no-such-route") and writes:
                 as_ruled = response.status_code in (401, 403, 404)
             elif name == "admin:logout" and not allowed:  # sent to the index, which refuses
                 as_ruled = response.status_code == 302

@@ -30,7 +30,10 @@ def contents(path):
         names = {
             row["name"] for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         }
-        return {
+        made = database.execute(
+            "SELECT min(applied) FROM django_migrations WHERE app = 'cluster'"
+        ).fetchone()[0]
+        return {"made": made} | {
             name: [
                 {column: value(cell) for column, cell in dict(row).items()}
                 for row in database.execute(f"SELECT * FROM {name} ORDER BY rowid")

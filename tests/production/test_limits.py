@@ -155,6 +155,13 @@ def test_a_page_has_at_most_a_thousand_rows(world, client):
     assert len(client.get("/api/v1/labels/?page_size=999999").json()["results"]) == 1000
 
 
+@pytest.mark.parametrize(("fields", "status"), [(20_000, 200), (20_001, 400)])
+def test_a_form_has_at_most_twenty_thousand_fields(world, client, fields, status):
+    client.force_login(world.admin)
+    form = "&".join(many(fields, "f{}="))
+    assert client.post("/accounts/tokens/", form, "application/x-www-form-urlencoded").status_code == status
+
+
 @pytest.mark.parametrize(
     ("path", "logged_in", "megabytes", "cause"),
     [
