@@ -40,6 +40,7 @@ class Funnel:
         self.state, self.holds, self.ledger, self.topology = state, holds, state.ledger, state.topology
         self._unheld = unheld
         """Free room by column and node, counting what is held as free."""
+        self._most_free: dict[tuple[str, NodeSet, bool], int] = {}
         self._enough: dict[tuple[Size, int], list[tuple[str, NodeSet]]] = {}
 
     def reasons(self, ask: Ask) -> list[Reason]:
@@ -58,11 +59,13 @@ class Funnel:
 
     def most_free(self, kind: str, nodes: NodeSet, *, empty: bool) -> int:
         """The most of `kind` that one container could have on any of `nodes`."""
-        room = (self.ledger.capacity if empty else self._unheld)[:, to_mask(nodes, self.ledger.count)]
-        most = room[self.ledger.column[kind]]
-        if kind == GPU:  # whole devices, or a slice of one
-            most = most.clip(max=(room[-2] * UNIT).clip(min=room[-1]))
-        return int(most.max(initial=0))
+        if (key := (kind, nodes, empty)) not in self._most_free:
+            room = self.ledger.capacity if empty else self._unheld
+            most = room[self.ledger.column[kind]]
+            if kind == GPU:  # whole devices, or a slice of one
+                most = most.clip(max=(room[-2] * UNIT).clip(min=room[-1]))
+            self._most_free[key] = int((most * to_mask(nodes, self.ledger.count)).max(initial=0))
+        return self._most_free[key]
 
     def holders(self, guard: Guard, nodes: NodeSet) -> list[Ask]:
         """The requests whose running containers put up this guard around any of `nodes`."""

@@ -52,7 +52,8 @@ class Judge:
         self._reasons: dict[Hashable, list[Reason]] = {}
 
     def explain(self, ask: Ask) -> Explanation:
-        key = ask if ask.rules or ask.guards else (ask.shape, ask.app.queue, len(ask.rungs))
+        queue = ask.app.queue if ask.shape.shut_out else None  # it is named only beside exclusive labels
+        key = ask if ask.rules or ask.guards else (ask.shape, queue, len(ask.rungs))
         if key not in self._reasons:
             self._reasons[key] = self.funnel.reasons(ask)
         reasons = self._reasons[key]

@@ -9,14 +9,14 @@ from cluster.models import Queue, Request
 from cluster.operations.request_rules import check_locality, check_request
 from cluster.operations.rows import assign
 from cluster.queries.entries import Entry, queue_entry, request_entry
+from cluster.queries.findings import usable_snapshot
 from cluster.queries.report import explanation_entry
-from cluster.queries.snapshot import read_snapshot
 from scheduler.errors import InputError
 
 
 def explain(request: Request, now: datetime) -> Entry | None:
     """The report's entry, in which each reason also has the `names` of its nodes. None if nothing waits."""
-    outlook = scheduler.Outlook(read_snapshot()[1], now.timestamp())
+    outlook = scheduler.Outlook(usable_snapshot(), now.timestamp())
     if (why := outlook.explain(request.id)) is None:
         return None
     entry = explanation_entry(why)
@@ -34,7 +34,7 @@ class Suggestion:
 
 def suggestions(request: Request, now: datetime) -> list[Suggestion]:
     """Costs a trial round for each candidate. Leaves out edits that the operations would refuse."""
-    _, snapshot = read_snapshot()
+    snapshot = usable_snapshot()
     fixes = scheduler.suggest(snapshot, now.timestamp(), request.id)
     documents = ((fix, _document(fix, snapshot)) for fix in fixes)
     return [Suggestion(fix.description, fix.starts, document) for fix, document in documents if document]

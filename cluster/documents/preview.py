@@ -10,12 +10,14 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+import scheduler
 from cluster.documents.scratch import copy_of_cluster
 from cluster.models import Cluster
 from cluster.operations.change import Change, changing
 from cluster.operations.plans import forget_durations
 from cluster.queries.entries import Entry
-from cluster.queries.report import Report, report
+from cluster.queries.findings import usable_snapshot
+from cluster.queries.report import Report, report, violation_entries
 from cluster.rounds.driver import rounds_until_settled
 
 Action = Callable[[Change], object]
@@ -52,21 +54,24 @@ class Preview:
 def preview(user: User | None, action: Action, now: datetime | None = None) -> Preview:
     now = now or timezone.now()
     with copy_of_cluster():
-        before = report(now, ended=0)
+        before = usable_snapshot()
         with changing(user, now) as change:
             action(change)
             changes = edits(change)
         with changing(None, now) as pretence:
             forget_durations(pretence)
         settled = report(_run_out_waits(now), ended=None)
-    was = {container["id"]: container["state"] for container in before["containers"]}
-    old, new = _violations(before), _violations(settled)
+    was_stopping = {container.id: container.stopping for container in before.containers}
+    old = _by_subject(violation_entries(before, scheduler.Outlook(before, now.timestamp()).violations()))
+    new = _by_subject(settled["violations"])
     return Preview(
         changes=changes,
         report=settled,
-        started=[c for c in settled["containers"] if c["id"] not in was and c["state"] in _LIVE],
+        started=[c for c in settled["containers"] if c["id"] not in was_stopping and c["state"] in _LIVE],
         stopped=[
-            c for c in settled["containers"] if was.get(c["id"]) in _LIVE[:2] and c["state"] not in _LIVE
+            c
+            for c in settled["containers"]
+            if not was_stopping.get(c["id"], True) and c["state"] not in _LIVE
         ],
         violations_appearing=[violation for key, violation in new.items() if key not in old],
         violations_clearing=[violation for key, violation in old.items() if key not in new],
@@ -108,8 +113,8 @@ def _run_out_waits(now: datetime) -> datetime:
     return now
 
 
-def _violations(of: Report) -> dict[tuple[Any, ...], Entry]:
-    return {(each["code"], each["node"], each["container"]): each for each in of["violations"]}
+def _by_subject(violations: list[Entry]) -> dict[tuple[Any, ...], Entry]:
+    return {(each["code"], each["node"], each["container"]): each for each in violations}
 
 
 def _digest(changes: list[Entry]) -> str:

@@ -11,11 +11,12 @@ from django.contrib.auth.models import Group, Permission, User
 from django.contrib.contenttypes.models import ContentType
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper
-from django.db.models import DateTimeField, JSONField, Model, Q, QuerySet
+from django.db.models import DateTimeField, F, JSONField, Model, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from cluster.models import Application, Cluster, Container, Hold, Label, Node, Queue, Request
 from cluster.operations import rows
-from cluster.queries.reading import consistent_read
+from cluster.queries.reading import consistent_read, raw_rows
 from cluster.queries.report import ENDED_SHOWN
 
 
@@ -63,23 +64,23 @@ def empty_cluster() -> Iterator[None]:
 def copy_of_cluster() -> Iterator[None]:
     """Everything that rounds, operations and the report read; no history."""
     with consistent_read():
-        tables = [
-            (each.model, list(each.order_by().values_list(*_columns(each.model)))) for each in _current()
-        ]
+        tables = [(each.model, _read(each)) for each in _current()]
     schema = _schema()
     with _in_memory() as database:
         database.deserialize(schema)
-        database.execute(
-            "PRAGMA foreign_keys = OFF"
-        )  # an ended container may name a taker that was not copied
+        # An ended container may name a taker that was not copied.
+        database.execute("PRAGMA foreign_keys = OFF")
         with transaction.atomic():
             for model, values in tables:
                 _fill(model, values)
         yield
 
 
-def _columns(model: type[Model]) -> list[str]:
-    return [field.name for field in model._meta.concrete_fields]
+def _read(table: QuerySet[Any]) -> list[tuple[Any, ...]]:
+    """With JSON left as text, since it is only passed on."""
+    fields = table.model._meta.concrete_fields
+    columns = (Cast(f.name, TextField()) if isinstance(f, JSONField) else F(f.name) for f in fields)
+    return raw_rows(table.order_by().values_list(*columns))
 
 
 def _current() -> list[QuerySet[Any]]:
@@ -99,12 +100,10 @@ def _current() -> list[QuerySet[Any]]:
 
 
 def _fill(model: type[Model], values: list[tuple[Any, ...]]) -> None:
+    fields = model._meta.concrete_fields
     columns: list[Any] = list(zip(*values, strict=True))
-    database = connections[DEFAULT_DB_ALIAS]
-    for index, field in enumerate(model._meta.concrete_fields if values else ()):
-        if isinstance(field, JSONField):
-            columns[index] = [field.get_db_prep_save(value, database) for value in columns[index]]
-        elif isinstance(field, DateTimeField):
-            prepared = {value: field.get_db_prep_save(value, database) for value in set(columns[index])}
-            columns[index] = map(prepared.__getitem__, columns[index])
-    rows.insert(model, _columns(model), zip(*columns, strict=True))
+    as_text = cache(connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value)
+    for index, field in enumerate(fields if values else ()):
+        if isinstance(field, DateTimeField):
+            columns[index] = map(as_text, columns[index])
+    rows.insert(model, [field.name for field in fields], zip(*columns, strict=True))

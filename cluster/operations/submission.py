@@ -68,7 +68,7 @@ class _Batch:
 
     def apply(self, spec: ApplicationSpec) -> Application:
         owner, specs = self._owner(spec), request_specs(spec)
-        if any({"running", "finished"} & each.model_fields_set for each in specs):
+        if exported := any({"running", "finished"} & each.model_fields_set for each in specs):
             self.change.require("operate", "give 'running' or 'finished'")
         if spec.idempotency_key and (repeated := self.by_key.get((owner.pk, spec.idempotency_key))):
             return repeated
@@ -83,7 +83,9 @@ class _Batch:
             with at(f"requests[{index}] ({each.name})"):
                 if self._request(application, each, restoring=not existing):
                     changed.add(each.name)
-        check_locality(self.requests[application.id].values(), changed)
+        # An export was admitted long ago. Limits may have tightened since, and losses can make any two requests wait.
+        if existing or not exported:
+            check_locality(self.requests[application.id].values(), changed)
         return application
 
     def save(self) -> None:
@@ -167,7 +169,11 @@ class _Batch:
         if not after:
             return False
         check_request(request, after, self.label_keys)
-        if "resources" in after and application.queue and not (restoring and spec.running):
+        if (
+            "resources" in after
+            and application.queue
+            and not (restoring and "running" in spec.model_fields_set)
+        ):
             self.admission.check_size(application.queue, request)
         if restoring:
             request.live, request.finished = len(spec.running), spec.finished

@@ -10,8 +10,8 @@ from django.db.models import Count
 import scheduler
 from cluster.models import Cluster, Container, Node, Queue
 from cluster.queries.filters import with_ids
+from cluster.queries.findings import usable_snapshot
 from cluster.queries.reading import consistent_read
-from cluster.queries.snapshot import read_snapshot
 
 
 def node_use(nodes: list[Node]) -> dict[int, dict[str, int]]:
@@ -31,7 +31,7 @@ def queue_shares(now: datetime) -> dict[str, scheduler.QueueShare]:
         cluster, stored = Cluster.get(), dict(Queue.objects.values_list("path", "share"))
         if all(stored.values()) and not (cluster.needs_survey or cluster.has_unseen_changes):
             return {path: _revived(share) for path, share in stored.items()}
-        _, snapshot = read_snapshot()
+        snapshot = usable_snapshot()
     return {share.path: share for share in scheduler.Outlook(snapshot, now.timestamp()).queues()}
 
 

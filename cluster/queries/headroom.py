@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 import scheduler
+from cluster.queries.findings import usable_snapshot
 from cluster.queries.labels import checked_expression
-from cluster.queries.snapshot import read_snapshot
 from scheduler.errors import InputError, at, nearest, shown
 from scheduler.resources import numbers, parse_amounts, parse_size
 
@@ -18,7 +18,7 @@ def headroom(
     amounts = parse_size(size) if parse_amounts(size) else {}
     with at("expression"):
         checked_expression(expression)
-    _, snapshot = read_snapshot()
+    snapshot = usable_snapshot()
     paths = [each.path for each in snapshot.queues]
     path = next((path for path in (queue or "root", f"root.{queue}") if path in paths), None)
     if path is None and queue not in ("default", "root.default"):

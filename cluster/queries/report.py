@@ -23,24 +23,11 @@ def report(now: datetime, *, ended: int | None = ENDED_SHOWN) -> Report:
         _, snapshot = read_snapshot()
         containers, faults = _containers(ended), recorded_faults()
     found = findings(snapshot, faults, now)
-    applications = {application.id: application.name for application in snapshot.applications}
-    requests: dict[int | None, dict[str, str | None]] = {None: {"application": None, "request": None}}
-    for request in snapshot.requests:
-        requests[request.id] = {"application": applications[request.application], "request": request.name}
-    nodes, used = {node.id: node.name for node in snapshot.nodes}, found.node_use
+    requests, used = _request_names(snapshot), found.node_use
     return {
         "containers": containers,
         "pending": [requests[why.request] | explanation_entry(why) for why in found.pending],
-        "violations": [
-            {
-                "code": v.code,
-                **requests[v.request],
-                "node": nodes[v.node],
-                "container": v.container,
-                "summary": v.summary,
-            }
-            for v in found.violations
-        ],
+        "violations": violation_entries(snapshot, found.violations),
         "queues": [share_entry(share) for share in found.queues],
         "nodes": [
             {
@@ -54,6 +41,30 @@ def report(now: datetime, *, ended: int | None = ENDED_SHOWN) -> Report:
             for node in snapshot.nodes
         ],
     }
+
+
+def _request_names(snapshot: scheduler.Snapshot) -> dict[int | None, dict[str, str | None]]:
+    applications = {application.id: application.name for application in snapshot.applications}
+    names: dict[int | None, dict[str, str | None]] = {None: {"application": None, "request": None}}
+    for request in snapshot.requests:
+        names[request.id] = {"application": applications[request.application], "request": request.name}
+    return names
+
+
+def violation_entries(
+    snapshot: scheduler.Snapshot, violations: list[scheduler.Violation]
+) -> list[dict[str, Any]]:
+    requests, nodes = _request_names(snapshot), {node.id: node.name for node in snapshot.nodes}
+    return [
+        {
+            "code": v.code,
+            **requests[v.request],
+            "node": nodes[v.node],
+            "container": v.container,
+            "summary": v.summary,
+        }
+        for v in violations
+    ]
 
 
 def explanation_entry(why: scheduler.Explanation) -> dict[str, Any]:

@@ -172,3 +172,14 @@ def test_loading_many_costs_no_query_for_each(world, django_assert_max_num_queri
     with django_assert_max_num_queries(200):
         world.settle()
     assert world.running(None) == 600
+
+
+def test_an_export_loads_though_its_work_could_no_longer_be_submitted(world):
+    world.load("nodes: [{name: n1, resources: {cpu: 4}}]")
+    world.submit("app", resources={"cpu": 2}, hosts=["n1"], relax_locality=False)
+    world.load("applications: [{name: app, requests: [{name: relaxed, resources: {cpu: 2}}]}]")
+    world.load("nodes: [{name: n1, state: lost}]\nqueues: [{path: default, max_container: {cpu: 1}}]")
+    exported = export()
+    with empty_cluster():
+        World().load(exported)
+        assert export() == exported
