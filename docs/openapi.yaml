@@ -4390,6 +4390,9 @@ components:
           minimum: 0
           title: Finished
           type: integer
+        failures:
+          title: Failures
+          type: integer
         id:
           title: Id
           type: integer
@@ -4404,9 +4407,6 @@ components:
           type: integer
         pending:
           title: Pending
-          type: integer
-        failures:
-          title: Failures
           type: integer
         waiting_since:
           anyOf:
@@ -4430,12 +4430,12 @@ components:
           title: Summary
           type: string
       required:
+      - failures
       - id
       - application
       - application_id
       - live
       - pending
-      - failures
       - waiting_since
       - verdict
       - summary
@@ -4558,6 +4558,12 @@ components:
           maximum: 1000000
           minimum: 0
           title: Finished
+          type: integer
+        failures:
+          default: 0
+          maximum: 1000000
+          minimum: 0
+          title: Failures
           type: integer
       title: RequestSpec
       type: object

@@ -9,7 +9,8 @@ import numpy as np
 
 from scheduler._demand import Ask
 from scheduler._filling import Problem, Sums, fill
-from scheduler._queues import Account, QueueState
+from scheduler._queues import UNLIMITED, Account, QueueState
+from scheduler._rules import Bound, Fixed
 from scheduler._state import State
 from scheduler._turns import LEFTOVERS, WEIGHTED
 from scheduler.labels import union
@@ -40,14 +41,29 @@ def fair_shares(state: State) -> dict[str, list[float]]:
 
 
 def _demanded(state: State, ask: Ask) -> int:
-    """Its live containers, and those waiting unless they never fit or their application may not start."""
+    """Its live containers, and those waiting unless no amount of free room would start them."""
     app, pending = ask.app, max(ask.pending, 0)
     live = ask.request.wanted - ask.pending
     held_back = (
         not app.live and app.queue.limits_applications and app.queue.application_limit(app.config.owner)
     )
     startable = ask.shape.eligible & state.topology.present and state.could_ever_fit(ask)
-    return live + pending if pending and startable and not held_back else live
+    return live + pending if pending and startable and not held_back and not _stuck(ask) else live
+
+
+def _stuck(ask: Ask) -> bool:
+    """Larger than a max, or waiting on an attribute or on another's tag. A maximum on tags is left out:
+    preempting would change it, and fair shares that moved with each victim could make preemption loop."""
+    caps = (account.max for account in ask.app.capped)
+    if any(amount * ask.at_once > cap.get(c, UNLIMITED) for cap in caps for c, amount in ask.size.amounts):
+        return True
+    nodes = ask.shape.eligible
+    for rule in ask.rules:
+        if isinstance(rule, Fixed):
+            nodes &= rule.nodes
+        elif isinstance(rule, Bound) and not rule.own:
+            nodes &= rule.tally.at_least(rule.source.least)
+    return not nodes
 
 
 def _user_caps(ask: Ask) -> Iterator[tuple[Account, int, int]]:

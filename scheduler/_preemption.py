@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from scheduler._demand import Ask
 from scheduler._fair_share import fair_shares
+from scheduler._holds import Held
 from scheduler._placer import ANYWHERE, Placer, Spot
 from scheduler._queues import QueueState
 from scheduler._turns import Turns, floors_served
 from scheduler._victims import Victim, Victims, cost
+from scheduler.labels import union
 from scheduler.nodesets import NodeSet, from_indexes
 from scheduler.plan import Placement, Stop
 
@@ -43,9 +45,9 @@ class Preemption:
     def starved(self) -> set[QueueState]:
         return {ask.app.queue for ask in self.waiting if self._below_min(ask) or self._below_fair_share(ask)}
 
-    def run(self, takers: set[QueueState]) -> None:
+    def run(self, takers: set[QueueState], holds: Iterable[Held]) -> None:
         """Serve these leaves in fairness order, then undo it all: the caller acts on the outcome."""
-        self._serve(takers)
+        self._serve(takers, [held for held in holds if not held.claim])
         # A large victim taken late may have made an earlier one needless.
         for victim in sorted(self._taken, key=lambda victim: victim.order, reverse=True):
             if self._trials > 0 and self._victims.might_return(victim) and self._spare(victim):
@@ -60,13 +62,15 @@ class Preemption:
             else:
                 self.withdrawn += [each.id for each in victim.containers]
 
-    def _serve(self, takers: set[QueueState]) -> None:
+    def _serve(self, takers: set[QueueState], holds: list[Held]) -> None:
         turns = Turns(self.state, [ask for ask in self.waiting if ask.app.queue in takers])
         hopeless: set[Hashable] = set()
         while (ask := turns.next()) and len(self._taken) < MOST_VICTIMS and self._trials > 0:
             kind = _kind(ask)
             due = kind not in hopeless and (self._below_min(ask) or self._below_fair_share(ask))
-            spots = self._take(ask) if due else []
+            # A leaf may take room that is held for another leaf, but must not overtake its own holders.
+            own = (1 << h.room.node for h in holds if h.ask.app.queue is ask.app.queue and h.ask is not ask)
+            spots = self._take(ask, ~union(own)) if due else []
             if not spots:
                 hopeless.add(kind)
             self.waiting[ask] -= len(spots)
@@ -84,10 +88,10 @@ class Preemption:
         share = self.shares[leaf.path]
         return any(leaf.account.used[c] < share[c] * (1 - _MARGIN) for c, _ in ask.size.amounts)
 
-    def _take(self, ask: Ask) -> list[Spot]:
+    def _take(self, ask: Ask, unheld: NodeSet) -> list[Spot]:
         stood, below_min = self.standing(ask.app.queue), self._below_min(ask)
         bar = -math.inf if below_min else stood * (1 + _MARGIN)
-        if not (spots := self.placer.place(ask)):
+        if not (spots := self.placer.place(ask, unheld)):
             victims, within = self._cheapest(ask, bar)
             for victim in victims:
                 self._taken[victim] = ask, self._reason(victim, ask, stood, below_min)

@@ -19,6 +19,8 @@ EVERY_TYPE = "*"
 
 _ALIASES = {
     "vcores": "cpu",
+    "cpus": "cpu",
+    "gpus": GPU,
     "memory-mb": "memory",
     "yarn.io/gpu": GPU,
     "cpu": "cpu",

@@ -146,7 +146,7 @@ class _Round:
             plan.starved_since = {leaf.path: state.now if at is None else at for leaf, at in since.items()}
             wait = state.settings.preemption_wait
             due = {leaf for leaf in since if plan.starved_since[leaf.path] + wait <= state.now}
-            preemption.run(due)
+            preemption.run(due, self.holds.held)
         plan.stops += preemption.stops
         for position in sorted(preemption.withdrawn, reverse=True):
             request, node, devices, _ = plan.placements.pop(position)

@@ -10,6 +10,13 @@ def world(db):
 
 
 @pytest.fixture
+def scratch_only(django_db_blocker):
+    """For tests that work on throw-away clusters in memory, and never touch the test database."""
+    with django_db_blocker.unblock():
+        yield
+
+
+@pytest.fixture
 def make_user(db):
     def make(name, role=None, groups=()):
         user = User.objects.create_user(name, password="password", is_staff=role == "operator")

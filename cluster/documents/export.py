@@ -1,6 +1,6 @@
 """The cluster as a document that `load` and `simulate` accept."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from cluster.models import Application, Cluster, Container, Label, Node, Queue, Request
@@ -63,9 +63,15 @@ def _applications() -> list[Entry]:
         running[request].append(
             {"id": pk, "node": node, "devices": devices_of(gpus), "started_at": started_at.isoformat()}
         )
+    killed = Container.objects.filter(ended_at=None, ends_as=Container.State.KILLED, surplus=False)
+    dying = Counter(killed.values_list("request", flat=True))
     requests, defaults = defaultdict(list), entries.request_entry(Request(name="", count=-1))
     for row in Request.objects.filter(application__finished_at=None):
-        progress = {"running": running[row.id], "finished": row.count - row.pending - len(running[row.id])}
+        # A container that is being killed is as good as finished.
+        finished = min(row.finished + dying[row.id], row.count - len(running[row.id]))
+        progress = without(
+            {"running": running[row.id], "finished": finished, "failures": row.failures}, {"failures": 0}
+        )
         requests[row.application_id].append(without(entries.request_entry(row), defaults) | progress)
     return [
         without(entries.application_entry(application), {"priority": 0, "tags": [], "idempotency_key": None})

@@ -13,6 +13,7 @@ from cluster.models import Application, Cluster
 from cluster.operations import containers
 from cluster.operations.accounts import create_admin
 from cluster.operations.change import Change, changing
+from cluster.operations.lookup import nodes_named
 from cluster.operations.nodes import remove_nodes
 from cluster.operations.plans import run_timers
 from cluster.operations.specs import FinishSpec, StepSpec
@@ -53,10 +54,14 @@ def play(readings: Sequence[Reading], start: datetime) -> Iterator[datetime]:
         apply_readings(change, readings, simulating=True)
     now: datetime = start
     while True:
+        if now == start:  # the files come first, even before a step at 0
+            list(rounds_until_settled(now))
+        applied = False
         while steps and steps[-1][0] <= now:
             _, place, step = steps.pop()
-            if now == start:  # the files come first, even before a step at 0
+            if applied and step.finish:  # what it ends may have only just been asked for
                 list(rounds_until_settled(now))
+            applied = step.apply is not None or (applied and not step.finish)
             with at(place), changing(None, now) as change:
                 run_timers(change)
                 _take_step(change, step)
@@ -94,6 +99,8 @@ def _finish(change: Change, spec: FinishSpec) -> None:
         and not Application.objects.filter(name=spec.application, requests__name=spec.request).exists()
     ):
         raise InputError(f"{spec.application} has no request {shown(spec.request)}")
+    if spec.node:
+        nodes_named([spec.node])
     filters = {
         "request__application__name": spec.application,
         "request__name": spec.request,

@@ -36,6 +36,7 @@ class Child:
             self.command,
             env={**os.environ, **self.env},
             stdin=subprocess.DEVNULL,
+            cwd="/",  # Celery and gunicorn would import a `cluster` found where the user stands
             process_group=0,
             preexec_fn=_die_with_parent,
         )

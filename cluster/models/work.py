@@ -113,6 +113,7 @@ class Container(models.Model):
     )
     ended_at = models.DateTimeField(null=True, blank=True, db_index=True)
     ends_as = models.CharField(max_length=16, blank=True, db_default="", help_text="While it is stopping.")
+    surplus = models.BooleanField(db_default=False, default=False, help_text="Stopped by a lowered count.")
     moving = models.BooleanField(db_default=False, default=False)
     reason = models.TextField(blank=True, db_default="", help_text="Why it was stopped, or how it ended.")
     exit_code = models.IntegerField(null=True, blank=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cluster.models import Application, Container, Request
+from cluster.models import Application, Container, Queue, Request
 from cluster.operations import containers
 from cluster.operations.admission import Admission
 from cluster.operations.change import Change
@@ -55,8 +55,19 @@ def move_applications(change: Change, ids: Iterable[int], queue: str) -> None:
         before = application_entry(_unfinished(application))
         if before["queue"] != path:
             with at("queue"):
-                application.queue = admission.enter(path)
+                application.queue = _admit(change, admission, application, path)
             _save(change, application, before)
+
+
+def _admit(change: Change, admission: Admission, application: Application, path: str) -> Queue:
+    """Those who administer the new queue may overrule the mappings; nobody, its largest container."""
+    overrules = change.access is None or change.access.administers(path)
+    queue = admission.enter(path) if overrules else admission.queue_for(application.owner, path)
+    if queue.path != path:
+        raise InputError(f"the queue mappings keep {application.owner}'s applications in {queue.path}")
+    for request in application.requests.exclude(live=0, pending=0):
+        admission.check_size(queue, request)
+    return queue
 
 
 def set_priority(change: Change, ids: Iterable[int], priority: int) -> None:
@@ -77,7 +88,10 @@ def edit_application(change: Change, pk: int, entry: Entry) -> None:
     """Apply the keys of a document entry, `requests` included. For the owner and operators: it can set commands."""
     (application,) = _controlled(change, [pk])
     identity = {"name": _unfinished(application).name, "owner": application.owner.username}
-    for key, value in identity.items():
+    for key, value in (identity | {"idempotency_key": application.idempotency_key or None}).items():
         if entry.get(key, value) != value:
             raise InputError("it cannot be changed", key)
-    apply_applications(change, [parse(ApplicationSpec, entry | identity)])
+    spec = parse(ApplicationSpec, entry | identity)
+    if spec.queue:
+        move_applications(change, [pk], spec.queue)
+    apply_applications(change, [spec.model_copy(update={"queue": None, "idempotency_key": None})])

@@ -99,6 +99,16 @@ def stop(
     end(change, over, state, reason)
 
 
+def stop_surplus(change: Change, request: Request) -> None:
+    """The youngest, down to a lowered count. They do not use up their part of it, should it be raised again."""
+    oldest_first = live().filter(request=request).exclude(ends_as=State.KILLED)
+    surplus = list(oldest_first[max(request.count - request.finished, 0) :])
+    for container in surplus:
+        container.surplus = True
+    rows.update(surplus, "surplus")
+    stop(change, surplus, State.KILLED, "Its request's count was lowered.")
+
+
 def end(change: Change, containers: Collection[Container], state: str, reason: str = "") -> None:
     """They are over, and their room is free. One that was being stopped ends as planned, unless it completed."""
     requests = _by_request(containers)
@@ -108,13 +118,9 @@ def end(change: Change, containers: Collection[Container], state: str, reason: s
             planned = container.ends_as not in ("", State.COMPLETED) and state != State.COMPLETED
             container.state = container.ends_as if planned else state
             container.reason = container.reason if planned else reason
-            container.ended_at, container.ends_at, container.ends_as, container.moving = (
-                change.now,
-                None,
-                "",
-                False,
-            )
-            _count_out(request, container.state)
+            container.ended_at, container.ends_at = change.now, None
+            container.ends_as, container.moving = "", False
+            _count_out(request, container)
             by_state[container.state].append(container)
         for ended_as, ended in by_state.items():
             summary = f"{_counted(ended)} of {request} ended: {ended_as}. {ended[0].reason}".strip()
@@ -124,12 +130,12 @@ def end(change: Change, containers: Collection[Container], state: str, reason: s
     save_progress(change, requests)
 
 
-def _count_out(request: Request, state: str) -> None:
-    surplus = request.live + request.finished > request.count  # the count was lowered beneath it
+def _count_out(request: Request, container: Container) -> None:
+    state = container.state
     request.live -= 1
     request.failures += state == State.FAILED
     retried = state == State.FAILED and request.failures <= request.retries
-    request.finished += not (surplus or retried or state in (State.PREEMPTED, State.LOST))
+    request.finished += not (container.surplus or retried or state in (State.PREEMPTED, State.LOST))
 
 
 def _by_request(containers: Collection[Container]) -> dict[Request, list[Container]]:

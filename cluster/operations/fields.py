@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
@@ -84,6 +85,18 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+def _not_a_number(value: object) -> object:
+    if re.fullmatch(r"[+-]?[0-9.e+]+", str(value).strip()):
+        raise InputError(f"expected a time such as 2027-01-31T18:00:00Z, not {shown(value)}")
+    return value
+
+
+def _moment(value: datetime) -> datetime:
+    if not 1970 <= value.year <= 9000:
+        raise InputError("expected a year from 1970 to 9000")
+    return value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
 def _blank_if_null(value: object) -> object:
     return "" if value is None else value
 
@@ -115,4 +128,5 @@ Identifier = Annotated[int, Field(ge=1, le=2**53), BeforeValidator(_not_a_flag)]
 Seconds = Annotated[
     float, Field(ge=0, le=limits.MAX_SECONDS, allow_inf_nan=False), BeforeValidator(_not_a_flag)
 ]
+Moment = Annotated[datetime, BeforeValidator(_not_a_number), AfterValidator(_moment)]
 Weight = Annotated[float, Field(ge=0, le=10**9, allow_inf_nan=False), BeforeValidator(_not_a_flag)]

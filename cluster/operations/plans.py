@@ -21,7 +21,7 @@ _CONTAINER_FIELDS = ("id", "request", "node", "state", "gpus", "locality", "star
 def run_timers(change: Change) -> None:
     """End durations and graces on nodes without an agent, and empty nodes whose drain has run out of time."""
     overdue = Node.objects.filter(state=Node.State.DRAINING, drain_deadline__lte=change.now)
-    draining = list(containers.live().filter(node__in=overdue, ends_as=""))
+    draining = [] if change.cluster.paused else list(containers.live().filter(node__in=overdue, ends_as=""))
     containers.stop(change, draining, State.PREEMPTED, "Its node's drain deadline passed.")
     due = containers.live().filter(ends_at__isnull=False, ends_at__lte=change.now, node__has_agent=False)
     by_state = defaultdict(list)

@@ -14,8 +14,11 @@ from scheduler.limits import MAX_GANG
 _UNKNOWN_RACK = "/default-rack"
 
 
-def request_specs(spec: ApplicationSpec) -> list[RequestSpec]:
-    """Those listed and those of `placement_spec`, each with the application's size if it gives none."""
+def request_specs(spec: ApplicationSpec, existing: Collection[str]) -> list[RequestSpec]:
+    """Those listed and those of `placement_spec`, each with the application's size if it gives none.
+
+    A size alone is for the `existing` requests, or else for one named "main".
+    """
     requests = list(spec.requests)
     if spec.placement_spec.strip():
         with at("placement_spec"):
@@ -23,7 +26,7 @@ def request_specs(spec: ApplicationSpec) -> list[RequestSpec]:
                 named = {"name": group.tag, "tags": [group.tag], "count": group.count} if group.tag else {}
                 requests.append(parse(RequestSpec, {**named, "constraint": group.constraint}))
     elif spec.resources and not requests:
-        requests.append(RequestSpec())
+        requests = [RequestSpec(name=name) for name in existing] or [RequestSpec()]
     refuse_repeats("requests", [request.name for request in requests])
     size = {"resources": spec.resources}
     return [

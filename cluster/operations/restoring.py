@@ -30,8 +30,6 @@ def restore(change: Change, running: Sequence[tuple[Request, RunningSpec]]) -> N
             if node.state == Node.State.LOST:
                 raise InputError("the node is lost")
             devices = _devices(request, spec, node, booked[node.id])
-            if started_at.year > 9000:
-                raise InputError("started_at is too far in the future")
         if not (pk := spec.id) or pk in taken:
             pk = cluster.last_container_id = cluster.last_container_id + 1
         taken.add(pk)

@@ -1,19 +1,15 @@
 """The cluster document, entry by entry. Only the keys that are given change anything."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cluster.operations import fields as f
 from scheduler.errors import InputError, nearest, shown
 from scheduler.limits import MAX_NODES
 
 FORMAT_VERSION = 1
-Moment = Annotated[
-    datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-]
 
 
 class Spec(BaseModel):
@@ -62,7 +58,7 @@ class NodeSpec(Spec):
     name: f.Name
     rack: f.Name = "/default-rack"
     state: Literal["active", "cordoned", "draining", "lost"] = "active"
-    drain_deadline: Moment | None = None
+    drain_deadline: f.Moment | None = None
     resources: f.Capacity = {}
     labels: f.NodeLabels = []
 
@@ -120,7 +116,7 @@ class RunningSpec(Spec):
     id: f.Identifier | None = None
     node: f.Name
     devices: dict[Literal["gpu"], list[f.Count]] = {}
-    started_at: Moment | None = None
+    started_at: f.Moment | None = None
 
 
 class RequestSpec(Spec):
@@ -143,6 +139,7 @@ class RequestSpec(Spec):
     env: dict[Annotated[f.Name, Field(pattern="^[^=]+$")], f.Text] = Field(default={}, max_length=1000)
     running: list[RunningSpec] = []
     finished: f.Count = 0
+    failures: f.Count = 0
 
 
 class ApplicationSpec(Spec):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
-from cluster.models import Application, Container, Request
+from cluster.models import Application, Request
 from cluster.operations import containers, rows
 from cluster.operations.accounts import ADMIN, create_user, users_named
 from cluster.operations.admission import Admission
@@ -67,15 +67,19 @@ class _Batch:
         self.running: list[tuple[Request, RunningSpec]] = []
 
     def apply(self, spec: ApplicationSpec) -> Application:
-        owner, specs = self._owner(spec), request_specs(spec)
-        if exported := any({"running", "finished"} & each.model_fields_set for each in specs):
-            self.change.require("operate", "give 'running' or 'finished'")
-        if spec.idempotency_key and (repeated := self.by_key.get((owner.pk, spec.idempotency_key))):
-            return repeated
+        owner = self._owner(spec)
         existing = self.by_name.get((owner.pk, spec.name))
+        specs = request_specs(spec, self.requests[existing.id] if existing else ())
+        if exported := any({"running", "finished", "failures"} & each.model_fields_set for each in specs):
+            self.change.require("operate", "give 'running', 'finished' or 'failures'")
+        repeated = self.by_key.get((owner.pk, spec.idempotency_key)) if spec.idempotency_key else None
+        if repeated in self.seen and repeated != existing:
+            raise InputError(f"{repeated} has the same key", "idempotency_key")
+        if repeated and not (exported and repeated == existing):  # an edited export is no retry
+            return repeated
         if existing in self.seen:
             raise InputError(f"{owner}'s application is given twice")
-        application = self._edit(existing, spec) if existing else self._create(owner, spec)
+        application = self._edit(existing, spec) if existing else self._create(owner, spec, exported)
         self.seen.add(application)
         self.by_name[owner.pk, spec.name] = self.by_key[owner.pk, application.idempotency_key] = application
         changed = set()
@@ -102,13 +106,7 @@ class _Batch:
         )
         for request in self.edited_requests:
             if request.live + request.finished > request.count:
-                oldest_first = (
-                    containers.live().filter(request=request).exclude(ends_as=Container.State.KILLED)
-                )
-                surplus = list(oldest_first[max(request.count - request.finished, 0) :])
-                containers.stop(
-                    self.change, surplus, Container.State.KILLED, "Its request's count was lowered."
-                )
+                containers.stop_surplus(self.change, request)
 
     def _owner(self, spec: ApplicationSpec) -> User:
         name = spec.owner or self.caller
@@ -119,7 +117,7 @@ class _Batch:
                 self.owners[name] = create_user(self.change, name)
         return self.owners[name]
 
-    def _create(self, owner: User, spec: ApplicationSpec) -> Application:
+    def _create(self, owner: User, spec: ApplicationSpec, exported: bool) -> Application:
         cluster = self.change.cluster
         if spec.id in self.free_ids:
             self.free_ids.remove(pk := spec.id)
@@ -127,9 +125,10 @@ class _Batch:
             pk = cluster.last_application_id = cluster.last_application_id + 1
         restored = any(each.running or each.finished for each in spec.requests)
         with at("queue"):
-            queue = self.admission.queue_for(
-                owner, spec.queue, restoring="id" in spec.model_fields_set and self.change.may("operate")
+            copied = exported or (
+                spec.id is not None and spec.owner is not None and self.change.may("operate")
             )
+            queue = self.admission.queue_for(owner, spec.queue, restoring=copied)
         application = Application(
             id=pk,
             name=spec.name,
@@ -150,6 +149,10 @@ class _Batch:
     def _edit(self, application: Application, spec: ApplicationSpec) -> Application:
         before, given = application_entry(application), spec.model_fields_set
         rows.assign(application, {key: getattr(spec, key) for key in given & {"priority", "tags"}})
+        if spec.idempotency_key and application.idempotency_key not in ("", spec.idempotency_key):
+            raise InputError(
+                f"{application} has not finished, and has another key; choose another name", "name"
+            )
         application.idempotency_key = application.idempotency_key or spec.idempotency_key or ""
         if spec.queue and spec.queue != before["queue"]:
             with at("queue"):
@@ -164,7 +167,7 @@ class _Batch:
         request = self.requests[application.id].setdefault(spec.name, Request(application=application))
         request.application = application
         before = request_entry(request) if request.id else None
-        rows.assign(request, spec.given("running", "finished"))
+        rows.assign(request, spec.given("running", "finished", "failures"))
         after = without(request_entry(request), before or _REQUEST_DEFAULTS)
         if not after:
             return False
@@ -177,11 +180,14 @@ class _Batch:
             self.admission.check_size(application.queue, request)
         if restoring:
             request.live, request.finished = len(spec.running), spec.finished
+            request.failures = spec.failures
             if request.live + request.finished > request.count:
                 raise InputError(
                     f"{request.live} running and {request.finished} finished is above the count of {request.count}"
                 )
             self.running += [(request, each) for each in spec.running]
+        if after.keys() & {"hosts", "racks"}:  # the wait for its old places says nothing of the new
+            request.waiting_since = None
         recount(self.change, request)
         more_of_the_same = before is None or (
             after.keys() == {"count"} and after["count"] > before["count"] and not request.gang

@@ -1,22 +1,15 @@
 """Storing what a survey found, so that pages need not ask the engine."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import scheduler
 from cluster.models import Container, Event, Node, Queue, Request, Violation
 from cluster.operations import rows
 from cluster.operations.change import Change
+from cluster.queries.findings import Findings
 from cluster.queries.reading import chunks, having
 from scheduler.resources import Amounts
-
-
-@dataclass(frozen=True)
-class Findings:
-    pending: list[scheduler.Explanation]
-    violations: list[scheduler.Violation]
-    queues: list[scheduler.QueueShare]
-    node_use: dict[int, Amounts]
 
 
 def store_findings(change: Change, findings: Findings) -> None:

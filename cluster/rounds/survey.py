@@ -4,7 +4,7 @@ from datetime import datetime
 
 from cluster.models import Event
 from cluster.operations.change import changing
-from cluster.operations.summaries import Findings, store_findings
+from cluster.operations.summaries import store_findings
 from cluster.queries.findings import findings
 from cluster.queries.quarantine import recorded_faults
 from cluster.queries.reading import consistent_read
@@ -20,5 +20,5 @@ def survey(now: datetime) -> None:
     with changing(None, now) as change:
         cluster = change.cluster
         if cluster.surveyed_epoch <= seen.epoch:  # another worker may have stored a later one
-            store_findings(change, Findings(*found))
+            store_findings(change, found)
             cluster.surveyed_epoch, cluster.surveyed_event, cluster.surveyed_at = seen.epoch, last_event, now

@@ -133,3 +133,10 @@ def test_the_alibaba_trace_places_all_that_fits(world):
         assert not any(
             accepts(task, node) and fits(sizes[task], node, devices[name]) for name, node in nodes.items()
         )
+
+
+def test_names_that_yaml_could_mistake_survive_an_export(world, tmp_path):
+    names = ["tRue", "no", "NuLL", "007", "1e3", "1.50", "2026-01-01", "0x1F", "~", "a: b", "#x", "="]
+    world.load({"nodes": [{"name": name} for name in names]})
+    (tmp_path / "export.yaml").write_text(treadle("export"))
+    assert treadle("load", tmp_path / "export.yaml") == "Nothing to change.\n"

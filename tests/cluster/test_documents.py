@@ -183,3 +183,42 @@ def test_an_export_loads_though_its_work_could_no_longer_be_submitted(world):
     with empty_cluster():
         World().load(exported)
         assert export() == exported
+
+
+def test_a_key_makes_a_retry_harmless_but_not_an_edited_export(world):
+    world.load("applications: [{name: job, idempotency_key: k, resources: {cpu: 1}}]")
+    edited = export()
+    edited["applications"][0]["requests"][0]["count"] = 3
+    world.load(edited)
+    assert world.load("applications: [{name: job, idempotency_key: k, requests: [{count: 1}]}]") == []
+    assert world.request("job").count == 3
+    with pytest.raises(InputError, match="has another key"):
+        world.load("applications: [{name: job, idempotency_key: other}]")
+    with pytest.raises(InputError, match="a has the same key"):
+        world.load("applications: [{name: a, idempotency_key: x}, {name: b, idempotency_key: x}]")
+
+
+def test_a_size_alone_resizes_the_requests_that_exist(world):
+    world.load("applications: [{name: job, placement_spec: zk=1, resources: {cpu: 99}}]")
+    world.load("applications: [{name: job, resources: {cpu: 1}}]")
+    assert [(r["name"], r["resources"]) for r in export()["applications"][0]["requests"]] == [
+        ("zk", {"cpu": 1})
+    ]
+
+
+def test_an_export_keeps_the_failures_so_far(world):
+    world.load("nodes: [{name: n1, resources: {cpu: 4}}]")
+    world.submit("job", 2)
+    world.finish("job", 1, state="failed")
+    exported = export()
+    with empty_cluster():
+        copy = World()
+        copy.load(exported)
+        copy.finish("job")
+        assert Application.objects.get().state == "failed"
+
+
+@pytest.mark.parametrize("deadline", [600, "600", "9999-12-31T23:59:59-05:00", "0001-01-01T00:00:00+05:00"])
+def test_a_deadline_that_is_no_plausible_time_is_refused(world, deadline):
+    with pytest.raises(InputError, match=r"drain_deadline: expected a (time|year)"):
+        world.load({"nodes": [{"name": "n1", "state": "draining", "drain_deadline": deadline}]})

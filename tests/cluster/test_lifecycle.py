@@ -1,8 +1,8 @@
 import pytest
 
-from cluster.models import Application, Container, Event, Violation
+from cluster.models import Application, Container, Event, Node, Violation
 from cluster.operations.applications import kill_applications
-from cluster.operations.containers import finish_containers, move_containers
+from cluster.operations.containers import end, finish_containers, move_containers
 from cluster.operations.nodes import remove_nodes, set_state
 
 
@@ -118,3 +118,51 @@ def test_a_victim_stops_through_its_grace_and_the_record_names_the_taker(world):
     assert (world.running("late"), world.request("hog").pending) == (1, 1)
     assert victim.preempted_for == world.request("late")
     assert "Preempted for late/main: root.rich stood at 114%" in Event.objects.get(action="preempted").summary
+
+
+@pytest.mark.parametrize(("count", "first_ends", "live"), [(1, "lost", 1), (2, None, 2), (1, "completed", 0)])
+def test_a_container_stopped_by_a_lowered_count_uses_none_of_it(world, count, first_ends, live):
+    Node.objects.update(has_agent=True)
+    world.submit("job", 2)
+    world.submit("job", 1)
+    world.submit("job", count)
+    first, surplus = world.live()
+    if first_ends:
+        act(world, end, [first], first_ends)
+    act(world, end, [surplus], "killed")
+    assert world.running("job") == live
+
+
+def test_a_drain_deadline_waits_while_scheduling_is_paused(world):
+    world.submit("job")
+    world.load("settings: {paused: true}")
+    act(world, set_state, ["n1"], "draining", deadline=10)
+    world.wait(60)
+    assert world.where("job") == {"n1": 1}
+    world.load("settings: {paused: false}")
+    assert world.where("job") == {"n2": 1}
+
+
+@pytest.mark.parametrize(
+    ("limit", "stuck"), [({}, {"constraint": "IN,NODE,nobody"}), ({"cpu": 3}, {"resources": {"cpu": 4}})]
+)
+def test_work_that_room_would_not_start_dilutes_nobodys_share(world, limit, stuck):
+    queues = [{"path": "q", "weight": 9, "max": limit}, {"path": "a"}, {"path": "b"}]
+    world.load({"settings": {"preemption": True}, "queues": queues})
+    world.submit("stuck", 8, queue="q", **stuck)
+    world.submit("a", 8, queue="a")
+    world.submit("b", 8, queue="b")
+    world.wait(600)
+    assert (world.running("a"), world.running("b")) == (4, 4)
+
+
+def test_preemption_does_not_let_a_newcomer_overtake_its_own_queues_holder(world):
+    world.load("settings: {preemption: true}\nqueues: [{path: a}]\nnodes: [{name: n2, resources: {gpu: 2}}]")
+    world.submit("resident", resources={"cpu": 2})
+    world.submit("gpus", queue="a", resources={"gpu": 0.6})
+    world.submit("holder", queue="a", resources={"cpu": 3})
+    world.load("queues: [{path: a, policy: fifo}]")
+    world.wait(1000)
+    world.submit("newcomer", 99, queue="a")
+    world.wait(100)
+    assert world.running("newcomer") == 0

@@ -52,7 +52,7 @@ def outcome(world, index, step):
     return "ok"
 
 
-def test_refusals_agree_with_yarns_client_except_that_we_take_whole_expressions(db):
+def test_refusals_agree_with_yarns_client_except_that_we_take_whole_expressions(scratch_only):
     cases = json.loads(shared_path("yarn/cases/locality.json").read_text())["cases"]
     labels = [{"name": name} for name in ("gpu", "ssd", "x", "y", "a", "b")]
     for case in cases:

@@ -4,6 +4,7 @@ from django.core.exceptions import PermissionDenied
 from cluster.models import Application
 from cluster.operations.applications import kill_applications, move_applications
 from cluster.operations.queues import delete_queue
+from cluster.queries.headroom import headroom
 from scheduler import InputError
 
 
@@ -97,3 +98,19 @@ def test_mappings_choose_the_queue_of_an_application_that_names_none(world, memb
     world.submit("named", user=member, queue="team.a")
     queues = [application.queue.path for application in Application.objects.all()]
     assert queues == ["root.groups.ml", "root.team.b", "root.team.a"]
+
+
+def test_a_move_meets_the_same_rules_as_a_submission(world, member):
+    world.load("queue_mappings: [{user: member, queue: team.a, override: true}]")
+    world.submit("job", user=member, resources={"cpu": 2})
+    ids = [Application.objects.get().id]
+    with pytest.raises(InputError, match="the queue mappings keep"), world.change(member) as change:
+        move_applications(change, ids, "team.b")
+    world.load("queues: [{path: team.b, max_container: {cpu: 1}}]")
+    with pytest.raises(InputError, match="the largest container"), world.change() as change:
+        move_applications(change, ids, "team.b")
+
+
+def test_headroom_is_that_of_the_queue_that_a_submission_would_meet(world):
+    world.load("queues: [{path: default, max: {cpu: 2}}, {path: team, state: stopped}]")
+    assert [headroom(world.now, {"cpu": 1}, queue=queue)["fits"] for queue in ("", "team.a")] == [2, 0]

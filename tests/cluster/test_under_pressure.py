@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 
-import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
@@ -136,8 +135,7 @@ class Pressure(RuleBasedStateMachine):
         assert list(Container.objects.values_list("id", "state")) == before
 
 
-@pytest.mark.django_db
-def test_any_sequence_of_events_keeps_the_invariants_and_comes_to_rest():
+def test_any_sequence_of_events_keeps_the_invariants_and_comes_to_rest(scratch_only):
     limits = settings(
         max_examples=20,
         stateful_step_count=20,

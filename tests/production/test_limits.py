@@ -11,7 +11,7 @@ import zipfile
 import psutil
 import pytest
 
-from cluster.formats import limits, read_bytes
+from cluster.formats import read_bytes
 from cluster.formats.limits import MAX_FILE_BYTES
 from cluster.models import Queue
 from cluster.operations import queues
@@ -130,11 +130,9 @@ def test_a_host_pattern_past_a_limit_is_refused(pattern, cause):
     assert cause in capped(lambda: host_matcher(pattern)(""))
 
 
-def test_a_table_past_the_limit_is_refused(monkeypatch):
-    """At a thousandth of the limit, since cells are counted as they are read."""
-    monkeypatch.setattr(limits, "MAX_CELLS", limits.MAX_CELLS // 1000)
-    table = "\n".join(["name,cpu", *many(2600, "n{},1")]).encode()
-    assert "more than the limit of 5,000 cells" in capped(lambda: read_bytes("big", table))
+def test_a_table_past_the_limit_is_refused():
+    table = b"name,cpu,memory\n" + b"n,1,1\n" * 2_500_001
+    assert "more than the limit of 5,000,000 cells" in capped(lambda: read_bytes("big", table))
 
 
 def test_a_gang_past_the_limit_is_refused(world):

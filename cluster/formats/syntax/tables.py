@@ -94,6 +94,8 @@ def find_csv_table(text: str, is_header: IsHeader) -> Table | None:
         except InputError:
             continue
         if found:
+            # No more than the filled cells, and counted at once, so that a huge table is refused before it is read.
+            check_cells(text.count(separator) - 2 * text.count(separator * 2), "the table")
             return find_table(_split(text, separator), is_header, "line", decimal_point=separator == ",")
     return None
 

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import yaml
@@ -10,6 +11,19 @@ from cluster.management.base import TreadleCommand
 class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
+
+
+# Our reader takes more spellings for flags and numbers than PyYAML does, so names like these must be quoted.
+_AMBIGUOUS = re.compile(r"(true|false|null|[-+.0-9][-+.0-9e_]*)$", re.IGNORECASE)
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, style="'" if _AMBIGUOUS.match(text) else None
+    )
+
+
+_Dumper.add_representer(str, _represent_text)
 
 
 class Command(TreadleCommand):

@@ -42,7 +42,7 @@ class Command(TreadleCommand):
         _check_free(host, port)
         agents.timeout()  # a bad value is refused here, not in every heartbeat
         admin = self.admin()
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_ROOT), os.environ.get("PYTHONPATH")]))
+        _make_paths_absolute()
         if host not in LOOPBACK:
             os.environ.setdefault("TREADLE_ALLOWED_HOSTS", "*")
         for leftover in settings.TREADLE_HOME.glob("wakeups/*"):
@@ -81,6 +81,14 @@ def _address(host: str, port: int) -> str:
 def _local_agent(url: str, token: str) -> Child:
     flags = [f"--server={url}", f"--name={local_node.NAME}", "--allow-root", "--stop-on-exit", "--quiet"]
     return Child("agent", [*_TREADLE, "agent", *flags], env={"TREADLE_TOKEN": token})
+
+
+def _make_paths_absolute() -> None:
+    """The children run in another folder."""
+    os.environ["TREADLE_HOME"] = str(settings.TREADLE_HOME)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_ROOT), os.environ.get("PYTHONPATH")]))
+    if connection.vendor == "sqlite" and os.environ.get("DATABASE_URL"):
+        os.environ["DATABASE_URL"] = f"sqlite:///{Path(connection.settings_dict['NAME']).absolute()}"
 
 
 def _check_free(host: str, port: int) -> None:

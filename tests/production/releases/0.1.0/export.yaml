@@ -73,18 +73,19 @@ applications:
     resources: {cpu: 1, gpu: 0.6}
     label_expression: cuda >= 12
     command: [python, train.py]
-    env: {SEED: '1'}
+    env:
+      SEED: '1'
     running:
     - id: 2
       node: g1
       devices:
         gpu: [0]
-      started_at: '2026-12-26T07:50:14.335916+00:00'
+      started_at: '2026-12-26T08:46:24.067611+00:00'
     - id: 4
       node: g1
       devices:
         gpu: [1]
-      started_at: '2026-12-26T07:50:14.335916+00:00'
+      started_at: '2026-12-26T08:46:24.067611+00:00'
     finished: 0
 - name: store
   id: 2
@@ -103,11 +104,11 @@ applications:
     - id: 7
       node: c2
       devices: {}
-      started_at: '2026-12-26T07:50:14.335916+00:00'
+      started_at: '2026-12-26T08:46:24.067611+00:00'
     - id: 8
       node: c1
       devices: {}
-      started_at: '2026-12-26T07:50:14.335916+00:00'
+      started_at: '2026-12-26T08:46:24.067611+00:00'
     finished: 1
   - name: misplaced
     count: 1
@@ -117,7 +118,7 @@ applications:
     - id: 1
       node: c2
       devices: {}
-      started_at: '2026-12-26T07:49:52.782043+00:00'
+      started_at: '2026-12-26T08:46:20.496126+00:00'
     finished: 0
   - name: pinned
     count: 2
@@ -131,9 +132,9 @@ applications:
     - id: 5
       node: c1
       devices: {}
-      started_at: '2026-12-26T07:50:14.335916+00:00'
+      started_at: '2026-12-26T08:46:24.067611+00:00'
     - id: 6
       node: c1
       devices: {}
-      started_at: '2026-12-26T07:50:14.335916+00:00'
+      started_at: '2026-12-26T08:46:24.067611+00:00'
     finished: 0
