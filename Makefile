@@ -19,8 +19,9 @@ install: .venv/.installed
 run: install
 	$(BIN)/treadle serve --demo
 
+# Three workers even on two cores, since the tests that run servers spend much of their time waiting.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -59,7 +59,7 @@ def _rates(figures: Figures) -> Iterator[Row]:
                 ours.rate / max(r.rate for r in peers),
                 10 if ours.workload == "anti-affinity" else 2,
             )
-            yield what, f"{rates}: {ratio:.1f} times", f"at least {target} times", ratio >= target
+            yield what, f"{rates}: {ratio:.2f} times", f"at least {target} times", ratio >= target
         else:
             yield what, rates, "", None
 

@@ -28,7 +28,9 @@ def _use_of(kind: str, header: str) -> Cell:
 class NodeTable(Table):
     source = Node.objects.all()
     name = Cell("Node", w.link, "name", "key")
-    rack = Cell("Rack", lambda node: w.anchor(address("nodes", rack=node.rack), node.rack), "rack", "quiet")
+    rack = Cell(
+        "Rack", lambda node: w.anchor(address("nodes", rack=node.rack), node.rack), "rack", "quiet unbroken"
+    )
     state = Cell("State", lambda node: w.badge(node.state), "state")
     load = Cell("Load", lambda node: w.percent(node.load), "load", "number")
     cpu, memory, gpu = _use_of("cpu", "CPU"), _use_of("memory", "Memory"), _use_of("gpu", "GPU")
