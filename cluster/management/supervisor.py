@@ -52,10 +52,8 @@ class Child:
         age = time.monotonic() - self.started_at
         if self.process and (status := self.process.poll()) is not None:
             self.signal(signal.SIGKILL)
-            self.process, self.pause = (
-                None,
-                0 if age > _LONGEST_PAUSE else min(self.pause * 2 + 1, _LONGEST_PAUSE),
-            )
+            self.process = None
+            self.pause = 0 if age > _LONGEST_PAUSE else min(self.pause * 2 + 1, _LONGEST_PAUSE)
             note(f"The {self.name} process ended with status {status}; restarting it.")
         if self.process is None and age >= self.pause:
             self.start()

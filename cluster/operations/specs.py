@@ -38,7 +38,7 @@ class SettingsSpec(Spec):
     preemption_grace: f.Seconds = 15
     paused: bool = False
     resource_types: list[f.ResourceType] = Field(default=[], max_length=64)
-    """A record of what YARN's files declared. Any type that a node offers works without it."""
+    """Types to show even while no node offers them."""
 
 
 class LabelSpec(Spec):

@@ -26,7 +26,7 @@ def submit_reserved(change: Change, pk: int, spec: ApplicationSpec, *, suffix: s
         name = f"{name[:200]} ({suffix})"
         if own.filter(name=name, finished_at=None).exists():
             raise InputError("you have an unfinished application of this name", "application-name")
-    # Giving `id` would mean restoring an export, which passes admission by; so the counter is turned back instead.
+    # Only operators may give `id`, so the counter is turned back instead.
     change.cluster.last_application_id = pk - 1
     apply_applications(change, [spec.model_copy(update={"name": name})])
     change.cluster.last_application_id = last

@@ -14,6 +14,7 @@ from cluster import models
 from cluster.models import Application, Queue
 from cluster.operations import applications
 from cluster.operations.yarn_ids import APPLICATION_ID
+from cluster.queries import usage
 from cluster.queries.filters import ApplicationFilter, with_ids
 from cluster.queries.reading import consistent_read
 from cluster.yarn_api.base import (
@@ -27,7 +28,6 @@ from cluster.yarn_api.base import (
     whole,
     words,
 )
-from cluster.yarn_api.overview import cluster_capacity
 from scheduler.errors import InputError, shown
 
 TYPE = "YARN"
@@ -110,7 +110,7 @@ def selected(request: Request) -> list[Application]:
 
 
 def described(rows: list[Application]) -> list[Json]:
-    requests, cluster, capacity = defaultdict(list), cluster_id(), cluster_capacity()
+    requests, cluster, capacity = defaultdict(list), cluster_id(), usage.capacity()
     chosen = with_ids(Application.objects.all(), [row.id for row in rows])
     for request in models.Request.objects.filter(application__in=chosen).defer("command", "env"):
         requests[request.application_id].append(request)

@@ -8,17 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cluster import models
+from cluster.queries import usage
 from cluster.queries.reading import consistent_read
 from cluster.yarn_api.base import YarnView, added, cluster_id, left, resource, whole
 from scheduler.errors import shown
 
 YARN_VERSION = "3.5.0"
 """The release whose answers these follow. Clients choose how to read them by it."""
-
-
-def cluster_capacity() -> Counter[str]:
-    present = models.Node.objects.exclude(state=models.Node.State.LOST)
-    return added(present.values_list("capacity").annotate(Count("id")).order_by())
 
 
 class Info(YarnView):
@@ -43,7 +39,7 @@ class Metrics(YarnView):
             sizes = list(active.values_list("resources").annotate(Sum("live"), Sum("pending")).order_by())
             held = added((amounts, 1) for amounts in models.Hold.objects.values_list("amounts", flat=True))
             holds = models.Hold.objects.aggregate(copies=Sum("copies", default=0))["copies"]
-            total = cluster_capacity()
+            total = usage.capacity()
         used, running = added((size, live) for size, live, _ in sizes), sum(live for _, live, _ in sizes)
         waiting = added((size, pending) for size, _, pending in sizes)
         amounts = {"total": total, "allocated": used, "available": left(total, used)}
