@@ -6,9 +6,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, RootModel
 
 from cluster.operations import specs
+from cluster.queries.codes import Verdict, ViolationCode
 
 Amounts = dict[str, float]
-Verdict = Literal["never", "quota", "constraint", "busy", "waiting"]
 
 
 class Error(BaseModel):
@@ -93,7 +93,7 @@ class Container(Placed):
 
 
 class Breach(BaseModel):
-    code: Literal["label", "locality", "constraint", "over_capacity"]
+    code: ViolationCode
     application: str | None
     request: str | None
     node: str

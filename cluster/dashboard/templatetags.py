@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from django import template
-from django.db.models import Sum
 from django.utils import timezone
 
 from cluster.dashboard import widgets
 from cluster.dashboard.guard import address
 from cluster.documents.inline import inline
 from cluster.models import Cluster, Violation
-from cluster.queries.backlog import waiting
+from cluster.queries.backlog import waiting_containers
 from cluster.queries.entries import Entry
 from cluster.queries.liveness import rounds_have_stopped
 
@@ -30,7 +29,7 @@ def cluster_status() -> dict[str, Any]:
         "cluster": cluster,
         "stopped": rounds_have_stopped(cluster, timezone.now()),
         "behind": cluster.has_unseen_changes or cluster.needs_survey,
-        "waiting": waiting().aggregate(total=Sum("pending", default=0))["total"],
+        "waiting": waiting_containers(),
         "violations": Violation.objects.count(),
     }
 

@@ -2,9 +2,8 @@
 
 import re
 
+from cluster.formats.yarn.label_declarations import DECLARATION
 from scheduler.errors import InputError, shown
-
-_DECLARATION = re.compile(r"([^()]+)(?:\(\s*(?:exclusive\s*=\s*(true|false))?\s*\))?")
 
 
 def names(text: str) -> list[str]:
@@ -15,7 +14,7 @@ def declarations(text: str) -> list[tuple[str, bool]]:
     """`a,b(exclusive=false)`. As in YARN, a label is exclusive unless it says otherwise."""
     found = []
     for word in names(text):
-        if not (match := _DECLARATION.fullmatch(word)):
+        if not (match := DECLARATION.fullmatch(word)):
             raise InputError(f"expected a name, or name(exclusive=true|false), not {shown(word)}")
         found.append((match[1], match[2] != "false"))
     return found

@@ -3,12 +3,13 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Q, Sum
+from django.db.models import Q
 
-from cluster.models import Application, Container, Event, Queue, Request, Sample
+from cluster.models import Application, Container, Event, Queue, Sample
 from cluster.operations.change import Change
 from cluster.operations.indexes import ASKED_AGAIN
 from cluster.queries import agents
+from cluster.queries.backlog import waiting_containers
 
 CHORE_INTERVAL = timedelta(seconds=30)
 SAMPLES_KEPT = timedelta(hours=24)
@@ -30,7 +31,7 @@ def _sample(change: Change) -> None:
     Sample.objects.create(
         at=change.now,
         use={kind: root["used"][kind] / total for kind, total in root["total"].items() if total},
-        waiting=Request.objects.filter(pending__gt=0).aggregate(total=Sum("pending", default=0))["total"],
+        waiting=waiting_containers(),
         shares={
             path: round(share["dominant_share"], 4)
             for path, share in shares.items()

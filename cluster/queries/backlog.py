@@ -17,6 +17,11 @@ def waiting() -> QuerySet[Request]:
     return Request.objects.filter(pending__gt=0)
 
 
+def waiting_containers() -> int:
+    total: int = waiting().aggregate(total=Sum("pending", default=0))["total"]
+    return total
+
+
 def causes(requests: QuerySet[Request]) -> list[Any]:
     """Most containers first. The verdict is blank for requests that no survey has seen yet."""
     groups = requests.values("verdict", "cause").annotate(

@@ -10,12 +10,12 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from cluster.models import Application, Container, Event, Label, Node, Queue, Request, Violation
+from cluster.queries.codes import VERDICTS, VIOLATION_CODES
 from cluster.queries.labels import checked_expression, nodes_matching
 from scheduler import InputError
 from scheduler.host_patterns import host_matcher
 
 Rows = QuerySet[Any]
-VERDICTS = [(verdict, verdict) for verdict in ("never", "quota", "constraint", "busy", "waiting")]
 
 
 def with_ids(rows: Rows, ids: list[int]) -> Rows:
@@ -136,7 +136,7 @@ class RequestFilter(_Filters):
     application = filters.CharFilter("application__name", label="Application")
     application_id = _IdFilter("application_id", label="Application id")
     queue = _QueueFilter("application__queue", label="Queue")
-    verdict = filters.ChoiceFilter(choices=VERDICTS, label="Verdict")
+    verdict = filters.ChoiceFilter(choices=[(v, v) for v in VERDICTS], label="Verdict")
     waiting = _FlagFilter("waiting_since", lookup_expr="isnull", exclude=True, label="Waiting")
 
     class Meta:
@@ -161,9 +161,7 @@ class ContainerFilter(_Filters):
 
 class ViolationFilter(_Filters):
     searched = ("summary",)
-    code = filters.ChoiceFilter(
-        choices=[(c, c) for c in ("label", "locality", "constraint", "over_capacity")]
-    )
+    code = filters.ChoiceFilter(choices=[(c, c) for c in VIOLATION_CODES])
     node = filters.CharFilter("node__name", label="Node")
     application = filters.CharFilter("request__application__name", label="Application")
 

@@ -8,14 +8,14 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from cluster.models import Cluster, Node, Queue, Request, Violation
+from cluster.queries.codes import VERDICTS, VIOLATION_CODES
 from cluster.queries.liveness import rounds_have_stopped
 from cluster.queries.quarantine import recorded_faults
 from cluster.queries.reading import consistent_read
 from scheduler.resources import numbers
 
 # Each is always there, if only as 0, so that an alert can compare it.
-_VERDICTS = ("never", "quota", "constraint", "busy", "waiting", "new")
-_VIOLATIONS = ("label", "locality", "constraint", "over_capacity")
+_VERDICTS = (*VERDICTS, "new")
 
 
 def _gauge(name: str, about: str, value: float) -> GaugeMetricFamily:
@@ -93,7 +93,7 @@ class ClusterMetrics(Collector):
                 "Containers out of place, and nodes over capacity.",
                 Violation,
                 "code",
-                _VIOLATIONS,
+                VIOLATION_CODES,
             ),
         ):
             counts = dict(model.objects.values_list(field).annotate(Count("id")).order_by())

@@ -1,7 +1,9 @@
 """Reading many rows, quickly and consistently."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -9,6 +11,9 @@ from django.db import connection, transaction
 from django.db.models import Aggregate, QuerySet, TextField
 
 T = TypeVar("T")
+
+decoded = lru_cache(maxsize=4096)(json.loads)
+"""For JSON columns read as text, where most rows repeat a few values. The results are shared: never change one."""
 
 
 class Joined(Aggregate):

@@ -1,9 +1,7 @@
 """The database as the engine wants it."""
 
-import json
 from dataclasses import fields
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,11 +11,9 @@ from django.db.models.functions import Cast
 import scheduler
 from cluster.models import Application, Cluster, Container, Hold, Label, Node, Queue, Request
 from cluster.queries.labels import labels_by_node
-from cluster.queries.reading import Joined, consistent_read, raw_rows
+from cluster.queries.reading import Joined, consistent_read, decoded, raw_rows
 
 _QUEUE_FIELDS = [field.name for field in fields(scheduler.Queue) if field.name != "starved_since"]
-_decoded = lru_cache(maxsize=4096)(json.loads)
-"""Most rows repeat a few sizes and empty lists. The engine never changes what it is given."""
 
 
 def read_snapshot() -> tuple[Cluster, scheduler.Snapshot]:
@@ -55,7 +51,7 @@ def _nodes() -> list[scheduler.Node]:
     rows = Node.objects.order_by("id").values_list("id", "name", "rack", "state", _text("capacity"))
     return [
         scheduler.Node(
-            id=pk, name=name, rack=rack, state=state, capacity=_decoded(capacity), labels=labels[pk]
+            id=pk, name=name, rack=rack, state=state, capacity=decoded(capacity), labels=labels[pk]
         )
         for pk, name, rack, state, capacity in raw_rows(rows)
     ]
@@ -74,7 +70,7 @@ def _work() -> tuple[list[scheduler.Application], list[scheduler.Request]]:
     for pk, name, queue, owner, priority, tags, submitted_at, state in raw_rows(rows):
         applications.append(
             scheduler.Application(
-                id=pk, name=name, queue=queue, owner=owner, priority=priority, tags=_decoded(tags),
+                id=pk, name=name, queue=queue, owner=owner, priority=priority, tags=decoded(tags),
                 submitted_at=_seconds(submitted_at) or 0, started=state == Application.State.RUNNING,
             )
         )  # fmt: skip
@@ -105,10 +101,10 @@ def _requests(unfinished: set[int]) -> list[scheduler.Request]:
             scheduler.Request(
                 wanted=max(count - finished, 0) if given["application"] in unfinished else 0,
                 waiting_since=_seconds(since) or 0,
-                size=_decoded(size),
-                hosts=_decoded(hosts),
-                racks=_decoded(racks),
-                tags=_decoded(tags),
+                size=decoded(size),
+                hosts=decoded(hosts),
+                racks=decoded(racks),
+                tags=decoded(tags),
                 **given,
             )
         )
@@ -123,9 +119,7 @@ def _containers() -> scheduler.ContainerTable:
         "id", "request", "node", "gpus", "ends_at", "ends_as", "moving"
     )
     notable = [
-        scheduler.Container(
-            pk, request, node, _decoded(f"[{gpus}]"), _seconds(ends_at), bool(ends_as), moving
-        )
+        scheduler.Container(pk, request, node, decoded(f"[{gpus}]"), _seconds(ends_at), bool(ends_as), moving)
         for pk, request, node, gpus, ends_at, ends_as, moving in raw_rows(rows)
     ]
     oldest_first = ids.argsort(kind="stable")

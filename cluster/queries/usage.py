@@ -1,10 +1,8 @@
 """How full the nodes are, from what the last survey stored. Nothing here runs the engine."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +12,8 @@ from django.db.models.functions import Cast
 from cluster.models import Container, Node, Queue, Request
 from cluster.queries.access import lineage
 from cluster.queries.labels import carriers
-from cluster.queries.reading import Joined, consistent_read, raw_rows
+from cluster.queries.reading import Joined, consistent_read, decoded, raw_rows
 from scheduler.resources import GPU, UNIT
-
-_decoded = lru_cache(maxsize=4096)(json.loads)
 
 
 def in_order(kinds: Iterable[str]) -> list[str]:
@@ -30,7 +26,7 @@ def _total(groups: Iterable[tuple[str, int]]) -> Counter[str]:
     """Of amounts as JSON text, each with how many times it counts."""
     total: Counter[str] = Counter()
     for amounts, times in groups:
-        for kind, amount in _decoded(amounts).items():
+        for kind, amount in decoded(amounts).items():
             total[kind] += amount * times
     return total
 
@@ -94,7 +90,7 @@ def room_by_label(labels: Iterable[str]) -> defaultdict[str, Room]:
     if not nodes:
         return rooms
     ids, names, states, *texts = (np.array(column, dtype=object) for column in zip(*nodes, strict=True))
-    capacities, uses = ([_decoded(text) for text in column] for column in texts)
+    capacities, uses = ([decoded(text) for text in column] for column in texts)
     kinds = in_order(kind for each in capacities for kind in each)
     offered, taken = (
         np.array([[each.get(kind, 0) for each in column] for kind in kinds], dtype=np.int64).reshape(

@@ -5,6 +5,7 @@ import re
 from cluster.formats.draft import Draft, Entry, given
 from cluster.formats.limits import MAX_COPIED_REQUESTS
 from cluster.formats.syntax.records import Record
+from cluster.formats.yarn.label_declarations import DECLARATION
 from cluster.formats.yarn.queues import comma_list
 from scheduler.errors import InputError, at, shown
 from scheduler.expressions import expression_for
@@ -12,7 +13,6 @@ from scheduler.expressions import expression_for
 _DEFAULT_NODE = {"memory-mb": 10240, "vcores": 10}
 _DEFAULT_CONTAINER = {"memory-mb": 1024, "vcores": 1}
 _DEFAULT_PRIORITY = 20
-_LABEL = re.compile(r"([^()]+)(?:\(\s*+(?:exclusive\s*+=\s*+(true|false)\s*+)?\))?")
 _NOT_A_RESOURCE = re.compile(r"host|priority|type|.*\.(ms|type|id|delay)")
 
 
@@ -36,7 +36,7 @@ def read_nodes(racks: list[Record], draft: Draft) -> None:
 
 def _declare(text: str, draft: Draft) -> str:
     """In this spelling a label is exclusive unless it says otherwise."""
-    if not (match := _LABEL.fullmatch(text)):
+    if not (match := DECLARATION.fullmatch(text)):
         raise InputError(f"{shown(text)} is not a label: write NAME or NAME(exclusive=false)")
     draft.label(match[1], exclusive=match[2] != "false")
     return match[1]

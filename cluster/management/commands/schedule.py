@@ -1,18 +1,12 @@
 from typing import Any
 
-from django.db.models import Sum
 from django.utils import timezone
 
 from cluster.management.base import TreadleCommand
 from cluster.management.progress import progress
-from cluster.models import Request
+from cluster.queries.backlog import waiting_containers
 from cluster.rounds.driver import rounds_until_settled
 from cluster.rounds.survey import survey
-
-
-def _waiting() -> int:
-    total: int = Request.objects.filter(pending__gt=0).aggregate(total=Sum("pending", default=0))["total"]
-    return total
 
 
 class Command(TreadleCommand):
@@ -20,11 +14,11 @@ class Command(TreadleCommand):
 
     def handle(self, **options: Any) -> None:
         placed = stopped = 0
-        with progress("Placing", _waiting()) as advance:
+        with progress("Placing", waiting_containers()) as advance:
             for plan in rounds_until_settled():
                 placed, stopped = placed + len(plan.placements), stopped + len(plan.stops)
                 advance("Placing", placed)
             survey(timezone.now())
         self.stdout.write(
-            f"Containers placed: {placed:,}. Being stopped: {stopped:,}. Waiting: {_waiting():,}."
+            f"Containers placed: {placed:,}. Being stopped: {stopped:,}. Waiting: {waiting_containers():,}."
         )
