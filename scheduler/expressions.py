@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import TypeAlias
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
@@ -77,6 +78,12 @@ def _column(token: Token) -> int:
     return (token.start_pos or 0) + 1
 
 
+def _joined(operator: type[All | AnyOf], parts: tuple[Expression, ...]) -> Expression:
+    """Brackets that change nothing leave no trace: `a || (b || c)` is `a || b || c`."""
+    groups = (part.parts if isinstance(part, operator) else (part,) for part in parts)
+    return operator(tuple(chain.from_iterable(groups)))
+
+
 @v_args(inline=True)
 class _Builder(Transformer[Token, Expression]):
     def name(self, token: Token) -> Token:
@@ -101,10 +108,10 @@ class _Builder(Transformer[Token, Expression]):
         return inner.inner if isinstance(inner, Not) else Not(inner)
 
     def all_of(self, *parts: Expression) -> Expression:
-        return All(parts)
+        return _joined(All, parts)
 
     def any_of(self, *parts: Expression) -> Expression:
-        return AnyOf(parts)
+        return _joined(AnyOf, parts)
 
 
 _PARSER = Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())

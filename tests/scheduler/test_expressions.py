@@ -57,6 +57,18 @@ def test_a_malformed_expression_is_refused_with_its_column(text, column, cause):
     assert refusal.value.column == column
 
 
+@pytest.mark.parametrize(
+    ("bracketed", "plain"),
+    [
+        ("a or (b || c)", "a || b || c"),
+        ("(a && b) && (c)", "a && b && c"),
+        ("!!(a || b) || c", "a || b || c"),
+    ],
+)
+def test_brackets_that_change_nothing_give_the_same_expression(bracketed, plain):
+    assert parse_expression(bracketed) == parse_expression(plain)
+
+
 def test_the_longest_and_deepest_expressions_are_evaluated():
     deepest = "!(order || " * MAX_RULE_DEPTH + "ssd" + ")" * MAX_RULE_DEPTH
     assert matching(parse_expression(deepest)) == [0]
@@ -151,7 +163,7 @@ def test_the_index_agrees_with_a_naive_evaluator_before_and_after_unparsing(gene
     expected = [index for index, node in enumerate(nodes) if holds(node)]
     written = unparse(parse_expression(text))
     assert matching(parse_expression(text), labels) == matching(parse_expression(written), labels) == expected
-    assert unparse(parse_expression(written)) == written
+    assert parse_expression(written) == parse_expression(text)
 
 
 @examples(200)
