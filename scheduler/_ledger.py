@@ -166,6 +166,10 @@ class Ledger:
         )
         return tuple(index for _, index in usable[: size.device_count])
 
+    def emptiest_devices(self, node: int) -> list[int]:
+        devices = self.devices[node]
+        return sorted(range(len(devices)), key=lambda index: -devices[index])
+
     def take(self, node: int, size: Size, devices: Sequence[int], times: int = 1) -> None:
         """Negative `times` gives back."""
         free = self.free[node]
@@ -194,7 +198,7 @@ class Ledger:
         """As much of what `copies` containers need as is free now, on the devices nearest to being free."""
         devices, slices = self.devices[node], []
         wanted = size.device_count * copies
-        for device in sorted(range(len(devices)), key=lambda index: -devices[index]) if wanted else ():
+        for device in self.emptiest_devices(node) if wanted else ():
             here = min(wanted, UNIT // size.per_device)
             slices.append((device, min(max(devices[device], 0), here * size.per_device)))
             wanted -= here

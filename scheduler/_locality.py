@@ -33,4 +33,4 @@ def ladder(request: Request, topology: Topology, settings: Settings) -> list[Run
 
 
 def level_of(rungs: list[Rung], node: int) -> str:
-    return next(rung.level for rung in rungs if rung.nodes >> node & 1)
+    return next((rung.level for rung in rungs if rung.nodes >> node & 1), "anywhere")

@@ -1,7 +1,8 @@
 """Resource amounts: whole thousandths inside, plain numbers and units outside."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import TypeAlias
 
@@ -144,6 +145,15 @@ def resolve(quota: Quota, total: Amounts) -> dict[str, int]:
         kind: int(total.get(kind, 0) * Decimal(bound[:-1]) / 100) if isinstance(bound, str) else bound
         for kind, bound in bounds.items()
     }
+
+
+def added(sizes: Iterable[tuple[Amounts, int]]) -> Counter[str]:
+    """Each is a size and a number of copies."""
+    total: Counter[str] = Counter()
+    for size, copies in sizes:
+        for kind, amount in size.items():
+            total[kind] += amount * copies
+    return total
 
 
 def number(thousandths: float) -> int | float:

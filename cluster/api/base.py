@@ -66,12 +66,16 @@ class View(APIView):
             action(change)
         return answer(change) if answer else Response({"changes": edits(change)})
 
+    def takes_only(self, *parameters: str) -> None:
+        """A misspelt dry run must not be taken for the real thing, nor a misspelt filter select everything."""
+        if unknown := self.request.query_params.keys() - {*parameters, "format"}:
+            raise InputError(
+                f"unknown parameter {shown(min(unknown))}; this takes {', '.join(sorted(parameters))}"
+            )
+
     def _is_dry_run(self) -> bool:
-        """Strict, since a misspelt dry run must not be taken for the real thing."""
-        given = self.request.query_params
-        if unknown := given.keys() - {"dry_run", "format"}:
-            raise InputError(f"unknown parameter {shown(min(unknown))}; a change takes only dry_run")
-        flags = {_FLAGS.get(text.lower()) for text in given.getlist("dry_run", ["false"])}
+        self.takes_only("dry_run")
+        flags = {_FLAGS.get(text.lower()) for text in self.request.query_params.getlist("dry_run", ["false"])}
         if flags not in ({True}, {False}):
             raise InputError("expected true or false", "dry_run")
         return True in flags
@@ -83,6 +87,7 @@ class Rows(View, GenericViewSet[Any]):
     noun: ClassVar[str]
     shape: ClassVar[type[BaseModel]]
     """What `entries` gives, for the schema."""
+    filterset_class: ClassVar[Any]
     lookup_field = "id"
     lookup_value_regex = ID
     pagination_class = Paging
@@ -93,6 +98,7 @@ class Rows(View, GenericViewSet[Any]):
         raise NotImplementedError
 
     def list(self, request: Request) -> Response:
+        self.takes_only(*self.filterset_class.base_filters, "page", "page_size")
         with consistent_read():
             page = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
             return self.get_paginated_response(self.entries(page or []))
@@ -122,12 +128,6 @@ class Rows(View, GenericViewSet[Any]):
 
     def status_after(self, change: Change) -> int:
         return 201 if any((e.kind, e.action) == (self.noun, "created") for e in change.events) else 200
-
-    def entry_for(self, key: str, value: object) -> Entry:
-        """The body, as an edit of the row whose `key` is `value`."""
-        if self.entry.get(key, value) != value:
-            raise InputError("it cannot be changed", key)
-        return self.entry | {key: value}
 
     @contextmanager
     def single_entry(self) -> Iterator[None]:
@@ -161,7 +161,10 @@ class NamedRows(Rows):
 
     def partial_update(self, request: Request, **address: str) -> Response:
         """Change the keys given. A list or map that is given replaces the old one."""
-        spec = parse(self.spec, self.entry_for(self.lookup_field, str(self.find(self.key))))
+        name = str(self.find(self.key))
+        spec = parse(self.spec, {self.lookup_field: name} | self.entry)
+        if getattr(spec, self.lookup_field) != name:
+            raise InputError("it cannot be changed", self.lookup_field)
         with self.single_entry():
             return self.act(lambda change, _: self.write(change, [spec]))
 

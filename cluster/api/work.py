@@ -15,7 +15,7 @@ from cluster.documents.fixes import explain, suggestions
 from cluster.models import Application, Container, Request
 from cluster.operations import applications, containers, specs
 from cluster.operations.change import Change
-from cluster.operations.single_submission import submit
+from cluster.operations.submission import submit
 from cluster.queries import filters
 from cluster.queries.access import Access
 from cluster.queries.entries import Entry, application_entry, request_entry
@@ -69,11 +69,10 @@ class Applications(_WithRequests):
                 raise InputError(f"it differs from the {_KEY_HEADER} header", "idempotency_key")
             entry["idempotency_key"] = key
         spec = specs.parse(specs.ApplicationSpec, entry)
-        with self.single_entry():
-            return self.perform(
-                lambda change: submitted.append(submit(change, spec)),
-                lambda change: self.show(submitted[0].id, self.status_after(change)),
-            )
+        return self.perform(
+            lambda change: submitted.append(submit(change, spec)),
+            lambda change: self.show(submitted[0].id, self.status_after(change)),
+        )
 
     def partial_update(self, request: HttpRequest, id: str) -> Response:
         """Change the keys given. Requests are matched by name, and those not mentioned stay."""
@@ -118,7 +117,9 @@ class Requests(_WithRequests):
 
     def partial_update(self, request: HttpRequest, id: str) -> Response:
         """Change the keys given. `count` is the total wanted, so lowering it stops containers."""
-        entry = self.entry_for("name", self.find(id).name)
+        name = self.find(id).name
+        if (entry := {"name": name} | self.entry)["name"] != name:
+            raise InputError("it cannot be changed", "name")
         specs.parse(self.spec, entry)  # so that a fault is named by its place in this body
         return self._edit(entry)
 

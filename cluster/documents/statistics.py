@@ -36,7 +36,7 @@ class Statistics:
             self._last_placed, waited = pk, (now - self._take_oldest(request)).total_seconds()
             for each in lineage(path):
                 self._waits[each].append(waited)
-        current = Request.objects.filter(Q(live__gt=0) | Q(pending__gt=0))
+        current = Request.objects.active()
         self._using.clear()
         asked, self._asked = self._asked, defaultdict(deque)
         for pk, path, size, live, pending in current.values_list(

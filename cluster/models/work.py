@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -41,6 +43,15 @@ class Application(models.Model):
         return self.name
 
 
+class _Requests(models.QuerySet["Request"]):
+    def waiting(self) -> Self:
+        return self.filter(pending__gt=0)
+
+    def active(self) -> Self:
+        """With containers live or waiting."""
+        return self.filter(Q(live__gt=0) | Q(pending__gt=0))
+
+
 class Request(models.Model):
     """The configuration fields are those of `operations.specs.RequestSpec`."""
 
@@ -72,6 +83,8 @@ class Request(models.Model):
     verdict = models.CharField(max_length=16, blank=True, help_text="Why it waits, as of the last survey.")
     cause = models.TextField(blank=True, help_text="The chief obstacle in a few words, for grouping.")
     summary = models.TextField(blank=True)
+
+    objects = _Requests.as_manager()
 
     class Meta:
         ordering = ["id"]

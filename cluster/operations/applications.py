@@ -65,7 +65,7 @@ def _admit(change: Change, admission: Admission, application: Application, path:
     queue = admission.enter(path) if overrules else admission.queue_for(application.owner, path)
     if queue.path != path:
         raise InputError(f"the queue mappings keep {application.owner}'s applications in {queue.path}")
-    for request in application.requests.exclude(live=0, pending=0):
+    for request in application.requests.active():
         admission.check_size(queue, request)
     return queue
 

@@ -18,7 +18,7 @@ from cluster.operations.specs import ApplicationSpec, RequestSpec, RunningSpec
 from cluster.queries.entries import application_entry, request_entry, without
 from cluster.queries.labels import declared_keys
 from cluster.queries.reading import having
-from scheduler.errors import InputError, at
+from scheduler.errors import InputError, at, shown
 
 _REQUEST_DEFAULTS = request_entry(Request(name="", count=-1))
 _REQUEST_FIELDS = [*_REQUEST_DEFAULTS, "pending", "waiting_since", "verdict", "cause", "summary"]
@@ -26,7 +26,6 @@ _REQUEST_FIELDS = [*_REQUEST_DEFAULTS, "pending", "waiting_since", "verdict", "c
 
 def apply_applications(change: Change, specs: Sequence[ApplicationSpec]) -> list[Application]:
     """Create or edit, matching by owner and name among the unfinished. Returns each spec's application."""
-    change.require("submit", "submit applications")
     batch, applications = _Batch(change, specs), []
     for index, spec in enumerate(specs):
         with at(f"applications[{index}] ({spec.name})"):
@@ -35,10 +34,25 @@ def apply_applications(change: Change, specs: Sequence[ApplicationSpec]) -> list
     return applications
 
 
+def submit(change: Change, spec: ApplicationSpec, *, reserved_id: int | None = None) -> Application:
+    """One application. Unlike in a document, a new idempotency key asks for a new one, and never edits a namesake."""
+    batch = _Batch(change, [spec], may_give_keys=False)
+    if reserved_id:
+        batch.free_ids, spec = {reserved_id}, spec.model_copy(update={"id": reserved_id})
+    application = batch.apply(spec)
+    batch.save()
+    return application
+
+
 class _Batch:
     """Reads what it needs first and writes at the end, so that thousands of applications cost a few queries."""
 
-    def __init__(self, change: Change, specs: Sequence[ApplicationSpec]) -> None:
+    def __init__(
+        self, change: Change, specs: Sequence[ApplicationSpec], *, may_give_keys: bool = True
+    ) -> None:
+        change.require("submit", "submit applications")
+        self.may_give_keys = may_give_keys
+        """Whether an application that has no idempotency key can be given one."""
         self.change, self.admission, self.label_keys = change, Admission(change), declared_keys()
         self.caller = change.user.username if change.user else ADMIN
         self.owners = users_named({spec.owner or self.caller for spec in specs})
@@ -149,11 +163,13 @@ class _Batch:
     def _edit(self, application: Application, spec: ApplicationSpec) -> Application:
         before, given = application_entry(application), spec.model_fields_set
         rows.assign(application, {key: getattr(spec, key) for key in given & {"priority", "tags"}})
-        if spec.idempotency_key and application.idempotency_key not in ("", spec.idempotency_key):
-            raise InputError(
-                f"{application} has not finished, and has another key; choose another name", "name"
-            )
-        application.idempotency_key = application.idempotency_key or spec.idempotency_key or ""
+        if spec.idempotency_key and spec.idempotency_key != application.idempotency_key:
+            if application.idempotency_key or not self.may_give_keys:
+                namesake = f"{application.owner}'s application {shown(spec.name)} (id {application.id})"
+                raise InputError(
+                    f"{namesake} has not finished, and this key is new; choose another name", "name"
+                )
+            application.idempotency_key = spec.idempotency_key
         if spec.queue and spec.queue != before["queue"]:
             with at("queue"):
                 application.queue = self.admission.queue_for(application.owner, spec.queue)

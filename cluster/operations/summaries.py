@@ -40,10 +40,7 @@ def _cause(why: scheduler.Explanation) -> str:
 
 
 def _store_pending(pending: list[scheduler.Explanation]) -> None:
-    stored = {
-        pk: rest
-        for pk, *rest in Request.objects.filter(pending__gt=0).values_list("id", "verdict", "summary")
-    }
+    stored = {pk: rest for pk, *rest in Request.objects.waiting().values_list("id", "verdict", "summary")}
     changed = [
         Request(id=why.request, verdict=why.verdict, cause=_cause(why), summary=why.summary)
         for why in pending

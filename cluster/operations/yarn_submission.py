@@ -3,7 +3,7 @@
 from cluster.models import Application
 from cluster.operations.change import Change
 from cluster.operations.specs import ApplicationSpec
-from cluster.operations.submission import apply_applications
+from cluster.operations.submission import submit
 from scheduler.errors import InputError
 
 
@@ -26,7 +26,4 @@ def submit_reserved(change: Change, pk: int, spec: ApplicationSpec, *, suffix: s
         name = f"{name[:200]} ({suffix})"
         if own.filter(name=name, finished_at=None).exists():
             raise InputError("you have an unfinished application of this name", "application-name")
-    # Only operators may give `id`, so the counter is turned back instead.
-    change.cluster.last_application_id = pk - 1
-    apply_applications(change, [spec.model_copy(update={"name": name})])
-    change.cluster.last_application_id = last
+    submit(change, spec.model_copy(update={"name": name}), reserved_id=pk)

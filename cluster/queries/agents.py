@@ -1,24 +1,18 @@
 """What the server knows of its agents, and how long it waits for them."""
 
-import os
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db.models import QuerySet
 
 from cluster.models import Agent, Container, Node
-from scheduler.errors import InputError, shown
 
 _HEARTBEATS_A_SECOND = 50
 
 
 def timeout() -> timedelta:
     """How long an agent may be silent. Every other period here is a fraction of it."""
-    text = os.environ.get("TREADLE_AGENT_TIMEOUT") or "60"
-    if not (text.isdecimal() and 3 <= int(text) <= 86_400):
-        raise InputError(
-            f"expected whole seconds from 3 to 86,400, not {shown(text)}", "TREADLE_AGENT_TIMEOUT"
-        )
-    return timedelta(seconds=int(text))
+    return timedelta(seconds=settings.TREADLE_AGENT_TIMEOUT)
 
 
 def heartbeat_interval(agents: int) -> float:

@@ -13,12 +13,8 @@ from cluster.queries.access import lineage
 from cluster.queries.usage import by_queue
 
 
-def waiting() -> QuerySet[Request]:
-    return Request.objects.filter(pending__gt=0)
-
-
 def waiting_containers() -> int:
-    total: int = waiting().aggregate(total=Sum("pending", default=0))["total"]
+    total: int = Request.objects.waiting().aggregate(total=Sum("pending", default=0))["total"]
     return total
 
 
@@ -39,8 +35,12 @@ class Demand:
 
 def demand_by_queue() -> defaultdict[str, Demand]:
     """For each queue and all beneath it."""
-    leaves = waiting().order_by().values_list("application__queue__path")
-    sizes = waiting().order_by().values_list("application__queue__path", Cast("resources", TextField()))
+    leaves = Request.objects.waiting().order_by().values_list("application__queue__path")
+    sizes = (
+        Request.objects.waiting()
+        .order_by()
+        .values_list("application__queue__path", Cast("resources", TextField()))
+    )
     amounts = by_queue(sizes.annotate(Sum("pending")))
     demand: defaultdict[str, Demand] = defaultdict(Demand)
     for leaf, containers, oldest in leaves.annotate(Sum("pending"), Min("waiting_since")):

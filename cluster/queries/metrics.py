@@ -71,7 +71,7 @@ class ClusterMetrics(Collector):
             yield _gauges(f"queue_{name}", about, ["queue", "resource"], _by_type(amounts))
 
     def _work(self) -> Iterator[GaugeMetricFamily]:
-        waiting = Request.objects.filter(pending__gt=0)
+        waiting = Request.objects.waiting()
         by_verdict = {
             verdict or "new": count
             for verdict, count in waiting.values_list("verdict").annotate(Sum("pending")).order_by()

@@ -2,7 +2,6 @@
 
 from dataclasses import fields
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 from django.db.models import Q, TextField
@@ -14,13 +13,16 @@ from cluster.queries.labels import labels_by_node
 from cluster.queries.reading import Joined, consistent_read, decoded, raw_rows
 
 _QUEUE_FIELDS = [field.name for field in fields(scheduler.Queue) if field.name != "starved_since"]
+_REQUEST_FIELDS = (
+    "id", "application", "name", "label_expression", "relax_locality", "priority", "constraint", "prefer",
+    "gang", "duration",
+)  # fmt: skip
 
 
 def read_snapshot() -> tuple[Cluster, scheduler.Snapshot]:
     """The snapshot, and the cluster row as of the same moment."""
     with consistent_read():
         cluster = Cluster.get()
-        applications, requests = _work()
         return cluster, scheduler.Snapshot(
             settings=scheduler.Settings(
                 **{f.name: getattr(cluster, f.name) for f in fields(scheduler.Settings)}
@@ -30,8 +32,8 @@ def read_snapshot() -> tuple[Cluster, scheduler.Snapshot]:
                 scheduler.Queue(starved_since=_seconds(row.pop("starved_since")), **row)
                 for row in Queue.objects.values("starved_since", *_QUEUE_FIELDS)
             ],
-            applications=applications,
-            requests=requests,
+            applications=_applications(),
+            requests=engine_requests(),
             containers=_containers(),
             exclusive_labels=list(Label.objects.filter(exclusive=True).values_list("name", flat=True)),
             holds=[scheduler.Hold(*row) for row in Hold.objects.values_list(*scheduler.Hold._fields)],
@@ -57,58 +59,39 @@ def _nodes() -> list[scheduler.Node]:
     ]
 
 
-def _work() -> tuple[list[scheduler.Application], list[scheduler.Request]]:
+def _applications() -> list[scheduler.Application]:
     """A killed application stays in the snapshot until its last container has stopped."""
-    lingering = Request.objects.filter(live__gt=0, application__finished_at__isnull=False).values(
-        "application"
-    )
-    current = Application.objects.filter(Q(finished_at=None) | Q(id__in=lingering))
+    lingering = Request.objects.filter(live__gt=0, application__finished_at__isnull=False)
+    current = Application.objects.filter(Q(finished_at=None) | Q(id__in=lingering.values("application")))
     rows = current.values_list(
         "id", "name", "queue__path", "owner__username", "priority", _text("tags"), "submitted_at", "state"
     )
-    applications, unfinished = [], set()
-    for pk, name, queue, owner, priority, tags, submitted_at, state in raw_rows(rows):
-        applications.append(
-            scheduler.Application(
-                id=pk, name=name, queue=queue, owner=owner, priority=priority, tags=decoded(tags),
-                submitted_at=_seconds(submitted_at) or 0, started=state == Application.State.RUNNING,
-            )
-        )  # fmt: skip
-        if state in (Application.State.PENDING, Application.State.RUNNING):
-            unfinished.add(pk)
-    return applications, _requests(unfinished)
-
-
-def _requests(unfinished: set[int]) -> list[scheduler.Request]:
-    plain = [
-        "id",
-        "application",
-        "name",
-        "label_expression",
-        "relax_locality",
-        "priority",
-        "constraint",
-        "prefer",
-    ]
-    plain += ["gang", "duration"]
-    rows = Request.objects.filter(Q(live__gt=0) | Q(pending__gt=0)).values_list(
-        "count", "finished", "waiting_since", *map(_text, ("resources", "hosts", "racks", "tags")), *plain
-    )
-    requests = []
-    for count, finished, since, size, hosts, racks, tags, *rest in raw_rows(rows):
-        given: dict[str, Any] = dict(zip(plain, rest, strict=True))
-        requests.append(
-            scheduler.Request(
-                wanted=max(count - finished, 0) if given["application"] in unfinished else 0,
-                waiting_since=_seconds(since) or 0,
-                size=decoded(size),
-                hosts=decoded(hosts),
-                racks=decoded(racks),
-                tags=decoded(tags),
-                **given,
-            )
+    return [
+        scheduler.Application(
+            id=pk, name=name, queue=queue, owner=owner, priority=priority, tags=decoded(tags),
+            submitted_at=_seconds(submitted_at) or 0, started=state == Application.State.RUNNING,
         )
-    return requests
+        for pk, name, queue, owner, priority, tags, submitted_at, state in raw_rows(rows)
+    ]  # fmt: skip
+
+
+def engine_requests() -> list[scheduler.Request]:
+    rows = Request.objects.active().values_list(
+        "application__finished_at", "count", "finished", "waiting_since",
+        *map(_text, ("resources", "hosts", "racks", "tags")), *_REQUEST_FIELDS,
+    )  # fmt: skip
+    return [
+        scheduler.Request(
+            wanted=0 if killed_at else max(count - finished, 0),
+            waiting_since=_seconds(since) or 0,
+            size=decoded(size),
+            hosts=decoded(hosts),
+            racks=decoded(racks),
+            tags=decoded(tags),
+            **dict(zip(_REQUEST_FIELDS, rest, strict=True)),
+        )
+        for killed_at, count, finished, since, size, hosts, racks, tags, *rest in raw_rows(rows)
+    ]
 
 
 def _containers() -> scheduler.ContainerTable:

@@ -13,7 +13,7 @@ from cluster.models import Container, Node, Queue, Request
 from cluster.queries.access import lineage
 from cluster.queries.labels import carriers
 from cluster.queries.reading import Joined, consistent_read, decoded, raw_rows
-from scheduler.resources import GPU, UNIT
+from scheduler.resources import GPU, UNIT, added
 
 
 def in_order(kinds: Iterable[str]) -> list[str]:
@@ -24,11 +24,7 @@ def in_order(kinds: Iterable[str]) -> list[str]:
 
 def _total(groups: Iterable[tuple[str, int]]) -> Counter[str]:
     """Of amounts as JSON text, each with how many times it counts."""
-    total: Counter[str] = Counter()
-    for amounts, times in groups:
-        for kind, amount in decoded(amounts).items():
-            total[kind] += amount * times
-    return total
+    return added((decoded(amounts), times) for amounts, times in groups)
 
 
 def capacity(label: str | None = None) -> Counter[str]:

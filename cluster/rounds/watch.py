@@ -1,9 +1,9 @@
 """Looking for silent agents."""
 
-import os
 from datetime import datetime
 
 import httpx
+from django.conf import settings
 
 from cluster.operations.change import changing
 from cluster.operations.silence import watch_agents
@@ -19,12 +19,10 @@ def watch(now: datetime) -> None:
 
 def _web_answers() -> bool:
     """When no agent at all is heard, either they are gone or the web server is. Any answer shows that it is not."""
-    if not (url := os.environ.get("TREADLE_WEB_URL")):
+    if not (url := settings.TREADLE_WEB_URL):
         return False
     try:
-        status = httpx.get(
-            f"{url.rstrip('/')}/api/v1/agents/heartbeat/", timeout=2, trust_env=False
-        ).status_code
+        status = httpx.get(f"{url}/api/v1/agents/heartbeat/", timeout=2, trust_env=False).status_code
     except (httpx.HTTPError, httpx.InvalidURL):
         return False
     return status < httpx.codes.INTERNAL_SERVER_ERROR

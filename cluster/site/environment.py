@@ -69,6 +69,12 @@ def public_url(text: str) -> str:
     return origin
 
 
+def web_url(text: str) -> str:
+    if not _is_url(text, "http", "https"):
+        raise ValueError("expected http://HOST:PORT or https://HOST")
+    return text.rstrip("/")
+
+
 def redis_url(text: str) -> str:
     if not _is_url(text, "redis", "rediss", "redis+socket"):
         raise ValueError("expected redis://HOST:PORT/NUMBER (or rediss:// for TLS)")

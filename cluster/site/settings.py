@@ -17,6 +17,8 @@ django_stubs_ext.monkeypatch()
 TREADLE_HOME = data_folder()
 TREADLE_RETENTION_DAYS = env.read("TREADLE_RETENTION_DAYS", env.number(0, 36_500), 30.0)
 TREADLE_LOCK_SECONDS = env.read("TREADLE_LOCK_SECONDS", env.number(1, 86_400), 120.0)
+TREADLE_AGENT_TIMEOUT = env.read("TREADLE_AGENT_TIMEOUT", env.number(3, 86_400), 60.0)
+TREADLE_WEB_URL = env.read("TREADLE_WEB_URL", env.web_url, "")
 TREADLE_PUBLIC_URL = env.read("TREADLE_PUBLIC_URL", env.public_url, "")
 
 SECRET_KEY = env.read("TREADLE_SECRET_KEY", str, "") or secret_key()

@@ -20,7 +20,6 @@ from cluster.queries.reading import consistent_read
 from cluster.yarn_api.base import (
     Json,
     YarnView,
-    added,
     choices,
     cluster_id,
     largest_part,
@@ -29,6 +28,7 @@ from cluster.yarn_api.base import (
     words,
 )
 from scheduler.errors import InputError, shown
+from scheduler.resources import added
 
 TYPE = "YARN"
 _STATES = {

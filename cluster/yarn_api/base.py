@@ -1,8 +1,7 @@
 """YARN's conventions: its errors, its lists, its resources and its times."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, cast
@@ -93,14 +92,6 @@ def resource(amounts: Amounts) -> Json:
 def left(total: Amounts, used: Amounts) -> dict[str, int]:
     """Rounded so that the used and the free add up to the total."""
     return {kind: max(whole(total, kind) - whole(used, kind), 0) * UNIT for kind in total}
-
-
-def added(sizes: Iterable[tuple[Mapping[str, int], int]]) -> Counter[str]:
-    """Each is a size and a number of copies."""
-    total: Counter[str] = Counter()
-    for size, copies in sizes:
-        total.update({kind: amount * copies for kind, amount in size.items()})
-    return total
 
 
 def largest_part(part: Amounts, total: Amounts) -> float:

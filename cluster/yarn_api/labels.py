@@ -8,8 +8,9 @@ from cluster.operations import yarn_labels
 from cluster.operations.yarn_ids import node_id
 from cluster.queries.labels import label_map, labels_by_node, node_map
 from cluster.queries.reading import consistent_read
-from cluster.yarn_api.base import Json, YarnView, added, listed, resource, words
+from cluster.yarn_api.base import Json, YarnView, listed, resource, words
 from cluster.yarn_api.nodes import node_named
+from scheduler.resources import added
 
 _NO_LABEL = "<DEFAULT_PARTITION>"
 

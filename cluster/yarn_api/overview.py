@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Sum
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -10,8 +10,9 @@ from rest_framework.response import Response
 from cluster import models
 from cluster.queries import usage
 from cluster.queries.reading import consistent_read
-from cluster.yarn_api.base import YarnView, added, cluster_id, left, resource, whole
+from cluster.yarn_api.base import YarnView, cluster_id, left, resource, whole
 from scheduler.errors import shown
+from scheduler.resources import added
 
 YARN_VERSION = "3.5.0"
 """The release whose answers these follow. Clients choose how to read them by it."""
@@ -30,7 +31,7 @@ class Info(YarnView):
 
 class Metrics(YarnView):
     def get(self, request: Request) -> Response:
-        active = models.Request.objects.filter(Q(live__gt=0) | Q(pending__gt=0))
+        active = models.Request.objects.active()
         with consistent_read():
             apps, nodes = (
                 Counter(dict(rows.values_list("state").annotate(Count("id")).order_by()))

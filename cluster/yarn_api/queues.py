@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Sum
 from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -42,7 +42,7 @@ class _Tree:
         self.children: defaultdict[int | None, list[models.Queue]] = defaultdict(list)
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         unfinished = models.Application.objects.filter(finished_at=None)
-        active = models.Request.objects.filter(Q(live__gt=0) | Q(pending__gt=0))
+        active = models.Request.objects.active()
         with consistent_read():
             self.shares = queue_shares(timezone.now())
             for queue in models.Queue.objects.all():

@@ -56,10 +56,10 @@ def test_time_that_the_server_was_down_is_not_silence(world, agent):
     assert lost() == ["n1"]
 
 
-def test_nothing_is_lost_while_only_the_web_server_is_down(world, agent, monkeypatch):
+def test_nothing_is_lost_while_only_the_web_server_is_down(world, agent, settings):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("TREADLE_WEB_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        settings.TREADLE_WEB_URL = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         for _ in range(12):
             world.now += timedelta(seconds=15)
             watch(world.now)

@@ -74,3 +74,8 @@ def test_lists_are_filtered(api, world, path, filters, count):
 )
 def test_a_bad_filter_is_refused_not_ignored(api, path, name, value):
     assert refusal(api.get(path, {name: value})).startswith(f"{name}: ")
+
+
+@pytest.mark.parametrize("path", LISTS)
+def test_a_misspelt_filter_does_not_select_everything(api, path):
+    assert refusal(api.get(path, {"stat": "lost"})).startswith("unknown parameter 'stat'; this takes ")

@@ -74,6 +74,27 @@ def test_an_export_is_a_faithful_copy(world):
     )
 
 
+def test_running_containers_get_the_devices_and_locality_that_a_round_would_give(world):
+    world.load("""
+        nodes: [{name: n1, resources: {gpu: 3}}, {name: n2, resources: {gpu: 3}}]
+        applications:
+          - {name: first, requests: [{resources: {gpu: 0.6}, running: [{node: n2, devices: {gpu: [1]}}]}]}
+    """)
+    running = [{"node": "n2"}, {"node": "n2"}, {"node": "n1"}]
+    request = {"count": 3, "resources": {"gpu": 0.4}, "hosts": ["n1"], "running": running}
+    world.load({"applications": [{"name": "second", "requests": [request]}]})
+    placed = [(each.gpus, each.locality) for each in world.live("second")]
+    assert placed == [("1", "rack"), ("0", "rack"), ("0", "host")]
+
+
+def test_a_running_container_that_overfills_its_devices_loads_as_a_violation(world):
+    request = {"count": 3, "resources": {"gpu": 0.6}, "running": [{"node": "n1"}] * 3}
+    nodes = [{"name": "n1", "resources": {"gpu": 2}}]
+    world.load({"nodes": nodes, "applications": [{"name": "job", "requests": [request]}]})
+    assert [each.gpus for each in world.live()] == ["0", "1", "0"]
+    assert [each["code"] for each in world.report()["violations"]] == ["over_capacity"]
+
+
 def test_an_export_still_loads_after_a_label_that_work_names_is_deleted(world):
     world.load(CLUSTER)
     world.submit("fast", label_expression="ssd")
@@ -192,7 +213,7 @@ def test_a_key_makes_a_retry_harmless_but_not_an_edited_export(world):
     world.load(edited)
     assert world.load("applications: [{name: job, idempotency_key: k, requests: [{count: 1}]}]") == []
     assert world.request("job").count == 3
-    with pytest.raises(InputError, match="has another key"):
+    with pytest.raises(InputError, match="has not finished, and this key is new"):
         world.load("applications: [{name: job, idempotency_key: other}]")
     with pytest.raises(InputError, match="a has the same key"):
         world.load("applications: [{name: a, idempotency_key: x}, {name: b, idempotency_key: x}]")

@@ -24,7 +24,8 @@ def test_strangers_are_sent_to_log_in_from_every_address(client, cluster):
             assert (response.status_code, response.url[:16]) == (302, "/accounts/login/"), url
         in_place = client.get(url, headers={"HX-Request": "true"})
         assert (in_place.status_code, in_place.content) == (401, b""), url
-    assert client.get("/admin/cluster/node/").status_code == 302
+    last_stop, _ = client.get("/admin/cluster/node/", follow=True).redirect_chain[-1]
+    assert last_stop == "/accounts/login/?next=/admin/cluster/node/"
     assert "n1" not in text_of(client.get("/accounts/login/"))
 
 

@@ -126,8 +126,7 @@ def _admin_pages(model, see, edit):
 
 
 _ADMIN = {
-    "admin:login": Rule(EVERYONE),
-    **_each(Rule(OPERATORS), "index logout password_change password_change_done jsi18n", "admin:"),
+    **_each(Rule(OPERATORS), "index login logout password_change password_change_done jsi18n", "admin:"),
     **_each(Rule(OPERATORS), "app_list view_on_site", "admin:"),
     "admin:autocomplete": Rule(NOBODY),  # without the name of a field
     "admin:auth_user_password_change": Rule(NOBODY, row="user"),

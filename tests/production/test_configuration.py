@@ -32,6 +32,7 @@ def settings_with(monkeypatch, tmp_path):
         ("DATABASE_URL", "postgres://ann:hunter2@localhost"),
         ("DATABASE_URL", "sqlite:////no/such/folder/db"),
         ("REDIS_URL", "localhost:6379"),
+        ("TREADLE_AGENT_TIMEOUT", "1"),
         ("TREADLE_DEBUG", "maybe"),
         ("TREADLE_HOME", "/dev/null/home"),
         ("TREADLE_LOCK_SECONDS", "0"),
@@ -41,6 +42,7 @@ def settings_with(monkeypatch, tmp_path):
         ("TREADLE_RETENTION_DAYS", "nan"),
         ("TREADLE_RETENTION_DAYS", "-1"),
         ("TREADLE_TIME_ZONE", "Mars/Olympus"),
+        ("TREADLE_WEB_URL", "treadle:8000"),
     ],
 )
 def test_a_bad_value_is_refused_by_name_without_showing_a_password(settings_with, name, value):

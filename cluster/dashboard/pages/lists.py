@@ -73,7 +73,7 @@ class Pending(Requests):
 
     @classmethod
     def rows(cls) -> Rows:
-        return backlog.waiting()
+        return Request.objects.waiting()
 
     def extras(self, rows: Rows) -> dict[str, Any]:
         return causes_context(rows, CAUSES_SHOWN)

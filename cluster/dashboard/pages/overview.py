@@ -11,7 +11,7 @@ from cluster.dashboard.listing import section
 from cluster.dashboard.pages.lists import causes_context
 from cluster.dashboard.pages.rack_map import rack_map
 from cluster.models import Cluster, Event, Node, Queue, Request
-from cluster.queries import backlog, usage
+from cluster.queries import usage
 
 _CHARTED = 5
 _LISTED = 6
@@ -44,7 +44,7 @@ def overview(request: Visit) -> HttpResponse:
             address("activity"),
             "subject",
         ),
-        **causes_context(backlog.waiting(), _LISTED),
+        **causes_context(Request.objects.waiting(), _LISTED),
     }
     return render(request, "console/overview.html", context)
 

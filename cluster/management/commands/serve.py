@@ -14,7 +14,6 @@ from cluster.management.base import TreadleCommand
 from cluster.management.demo import cluster as demo
 from cluster.management.demo import local_node
 from cluster.management.supervisor import Child, supervise
-from cluster.queries import agents
 
 _PYTHON = [sys.executable, "-P", "-m"]  # -P: a folder named `cluster` where the user stands is not ours
 _TREADLE = [*_PYTHON, "cluster.site.cli"]
@@ -40,7 +39,6 @@ class Command(TreadleCommand):
     def handle(self, **options: Any) -> None:
         host, port = options["host"], options["port"]
         _check_free(host, port)
-        agents.timeout()  # a bad value is refused here, not in every heartbeat
         admin = self.admin()
         _make_paths_absolute()
         if host not in LOOPBACK:

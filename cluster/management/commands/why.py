@@ -23,7 +23,7 @@ class Command(TreadleCommand):
             {"application": application.name, "request": request.name, **why}
             | {"fixes": [vars(suggestion) for suggestion in suggestions(request, now)]}
             for application in applications
-            for request in application.requests.filter(pending__gt=0)
+            for request in application.requests.waiting()
             if (why := explain(request, now))
         ]
         if options["json"]:

@@ -40,7 +40,7 @@ _LATECOMER = {"resources": {"cpu": 32, "memory": "64Gi"}, "hosts": ["cpu-001"], 
 
 
 def top_up(change: Change, chance: random.Random) -> None:
-    waiting = Request.objects.filter(pending__gt=0)
+    waiting = Request.objects.waiting()
     name, queue, counts, request = chance.choice(_JOBS)
     request = request | {"count": chance.choice(counts), "duration": chance.randrange(60, 420)}
     if not waiting.filter(application__name__startswith="cache-warm").exists():
