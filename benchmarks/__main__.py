@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 from benchmarks import packing, yarn_peer
-from benchmarks.chaos.servers import Postgres, postgres_programs
 from benchmarks.database_runs import in_fresh_process, run_stored
 from benchmarks.engine import peak_memory, run_engine
 from benchmarks.label_index import run_labels
-from benchmarks.results import Result, Unsupported
-from benchmarks.table import ENGINE, Figures, render
+from benchmarks.results import ENGINE, Result, Unsupported
+from benchmarks.servers import Postgres, postgres_programs
+from benchmarks.table import Figures, render
 from benchmarks.workloads import WORKLOADS
 
 PARTS = ("yarn", "sqlite", "postgres", "memory", "labels")

@@ -1,12 +1,13 @@
 """Measurements that need a process of their own."""
 
-import os
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from typing import Any, TypeVar
+
+from benchmarks.installation import Installation
 
 T = TypeVar("T")
 
@@ -34,12 +35,7 @@ def run_stored(database_url: str, scale: float, runs: int) -> StoredFigures:
 
 
 def _measure(home: str, database_url: str, scale: float, runs: int) -> StoredFigures:
-    import django
-
-    os.environ.update(
-        TREADLE_HOME=home, DATABASE_URL=database_url, DJANGO_SETTINGS_MODULE="cluster.site.settings"
-    )
-    django.setup()
+    Installation(home, DATABASE_URL=database_url).use_in_this_process()
     from benchmarks.stored import measure
 
     return measure(scale, runs)

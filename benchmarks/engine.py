@@ -11,12 +11,10 @@ import psutil
 
 import scheduler
 from benchmarks import workloads
-from benchmarks.results import Result
+from benchmarks.results import ENGINE, Result
 from benchmarks.validity import check
 from benchmarks.workloads import Placement, Workload, ending
 from scheduler import ContainerTable
-
-SYSTEM = "treadle-engine"
 
 
 def amounts(size: workloads.Size) -> dict[str, int]:
@@ -81,7 +79,7 @@ def run_engine(workload: Workload) -> Result:
             seconds += time.perf_counter() - started
         rounds.append([_named(workload, placement.request, placement.node) for placement in plan.placements])
     gc.unfreeze()
-    return Result(workload.name, SYSTEM, check(workload, rounds), seconds)
+    return Result(workload.name, ENGINE, check(workload, rounds), seconds)
 
 
 def peak_memory(name: str, scale: float) -> tuple[int, int]:

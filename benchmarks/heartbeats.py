@@ -6,28 +6,21 @@ The server has a throw-away SQLite database. Exits with 1 if a heartbeat fails o
 
 import argparse
 import itertools
-import os
 import queue
 import random
-import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import django
 import httpx
-import psutil
 
+from benchmarks.installation import Installation, Server
 from cluster.agent.node import HEARTBEAT
 
-_TREADLE = [sys.executable, "-m", "cluster.site.cli"]
 _SENDERS = 32
 _JOB_SIZE = 20
 _JOB_SECONDS = 20
@@ -61,17 +54,12 @@ class SimulatedAgent:
         self.due = now + reply["interval"] * random.uniform(0.8, 1)
 
 
-def _signed_in(*user: str) -> dict[str, str]:
-    token = subprocess.check_output([*_TREADLE, "token", "create", *user], text=True).strip()
-    return {"Authorization": f"Token {token}"}
-
-
 class Fleet:
     """Agents that are switched on over ten seconds. A latency counts from when the heartbeat was due."""
 
-    def __init__(self, http: httpx.Client, size: int) -> None:
+    def __init__(self, http: httpx.Client, token: str, size: int) -> None:
         self.http, self.running = http, True
-        self.headers = _signed_in("agents", "--role=agent")
+        self.headers = {"Authorization": f"Token {token}"}
         self.agents = [SimulatedAgent(time.monotonic() + 10 * n / size, f"node-{n:05}") for n in range(size)]
         self.latencies: list[float] = []
         self.silences: list[float] = []
@@ -107,32 +95,11 @@ class Fleet:
             self._waiting.put(agent)
 
 
-@contextmanager
-def _serving() -> Iterator[tuple[httpx.Client, psutil.Process]]:
-    headers = _signed_in("admin") | {"Connection": "close"}
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    server = psutil.Popen([*_TREADLE, "serve", f"--port={port}"])
-    try:
-        with httpx.Client(
-            base_url=f"http://127.0.0.1:{port}/api/v1/",
-            headers=headers,
-            transport=httpx.HTTPTransport(retries=8),  # of connecting only, while the server starts
-            timeout=30,
-            trust_env=False,
-        ) as http:
-            http.get("nodes/").raise_for_status()
-            yield http, server
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def _phase(title: str, fleet: Fleet, server: psutil.Process, seconds: int, jobs_a_second: int) -> None:
+def _phase(title: str, fleet: Fleet, server: Server, seconds: int, jobs_a_second: int) -> None:
     from cluster.models import Cluster, Container
 
     def cpu_seconds() -> float:
-        return sum(sum(child.cpu_times()[:2]) for child in server.children(recursive=True))
+        return sum(sum(child.cpu_times()[:2]) for child in server.processes())
 
     fleet.latencies.clear()
     fleet.silences.clear()
@@ -175,10 +142,15 @@ def _queries_per_heartbeat(fleet: Fleet) -> list[int]:
     return sorted(counts)
 
 
-def _measure(size: int, seconds: int, jobs_a_second: int) -> bool:
+def _measure(installation: Installation, size: int, seconds: int, jobs_a_second: int) -> bool:
     from cluster.models import Cluster, Event, Node
 
-    with _serving() as (http, server), Fleet(http, size) as fleet:
+    headers = {"Authorization": f"Token {installation.token()}", "Connection": "close"}
+    with (
+        Server(installation).running() as server,
+        httpx.Client(base_url=f"{server.url}/api/v1/", headers=headers, timeout=30, trust_env=False) as http,
+        Fleet(http, installation.token("agents", "--role=agent"), size) as fleet,
+    ):
         began = time.monotonic()
         while Cluster.get().agents < size or Cluster.get().has_unseen_changes:
             if time.monotonic() - began > 300:
@@ -211,11 +183,9 @@ def main() -> None:
     if options.agents < 10 or options.seconds < 10:
         parser.error("--agents and --seconds are at least 10")
     with tempfile.TemporaryDirectory() as home:
-        os.environ.update(TREADLE_HOME=home, TREADLE_ADMIN_PASSWORD=os.urandom(16).hex())
-        os.environ.update(DATABASE_URL="", REDIS_URL="", TREADLE_PUBLIC_URL="", TREADLE_AGENT_TIMEOUT="")
-        os.environ["DJANGO_SETTINGS_MODULE"] = "cluster.site.settings"
-        django.setup()
-        sys.exit(not _measure(options.agents, options.seconds, options.jobs))
+        installation = Installation(home)
+        installation.use_in_this_process()
+        sys.exit(not _measure(installation, options.agents, options.seconds, options.jobs))
 
 
 if __name__ == "__main__":

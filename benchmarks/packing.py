@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import scheduler
-from benchmarks.results import Result
+from benchmarks.results import ENGINE, Result
 from benchmarks.validity import InvalidResultError
 from cluster.formats import read_path
 
@@ -62,7 +62,7 @@ def run_trace(folder: Path, runs: int) -> list[Result]:
     nodes = read_nodes(folder / "openb_node_list_all_node.csv")
     snapshot = arriving(nodes, read_tasks(folder / "openb_pod_list_gpuspec33.csv"), "pack")
     plans = (checked_plan(snapshot) for _ in range(runs))
-    return [Result("trace", "treadle-engine", len(plan.placements), seconds) for plan, seconds in plans]
+    return [Result("trace", ENGINE, len(plan.placements), seconds) for plan, seconds in plans]
 
 
 def allocated(

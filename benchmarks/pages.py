@@ -4,7 +4,6 @@ A page passes if it is under 500 kB, and under 300 ms or within ten times the lo
 """
 
 import argparse
-import os
 import random
 import sys
 import tempfile
@@ -14,9 +13,10 @@ from datetime import timedelta
 from statistics import median
 from typing import Any
 
-import django
 from rich.console import Console
 from rich.table import Table
+
+from benchmarks.installation import Installation
 
 MOST_BYTES = 500_000
 MOST_SECONDS = 0.3
@@ -72,7 +72,7 @@ def addresses() -> list[str]:
         "nodes": Node.objects,
         "queues": Queue.objects,
         "applications": Application.objects,
-        "requests": Request.objects.filter(pending__gt=0),
+        "requests": Request.objects.waiting(),
         "containers": Container.objects,
         "activity": Event.objects,
     }
@@ -136,7 +136,7 @@ def _run(nodes: int, repeats: int) -> bool:
 
     client, console = Client(headers={"host": "localhost"}), Console(width=120)
     client.force_login(_build(nodes))
-    running, waiting = Container.objects.count(), Request.objects.filter(pending__gt=0).count()
+    running, waiting = Container.objects.count(), Request.objects.waiting().count()
     title = f"{nodes:,} nodes, {_LABELS} labels, {running:,} containers, {waiting:,} waiting requests"
     table = Table("Page", "ms", "CPU ms", "kB", "", title=title)
     measured = {address: _measure(client, address, repeats) for address in [LOGIN, *addresses()]}
@@ -155,9 +155,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="treadle-pages-") as home:
-        os.environ.update(TREADLE_HOME=home, DATABASE_URL="", REDIS_URL="", TREADLE_ALLOWED_HOSTS="localhost")
-        os.environ["DJANGO_SETTINGS_MODULE"] = "cluster.site.settings"
-        django.setup()
+        Installation(home).use_in_this_process()
         sys.exit(0 if _run(options.nodes, options.repeats) else 1)
 
 

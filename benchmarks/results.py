@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ENGINE = "treadle-engine"
+
 
 @dataclass(frozen=True, slots=True)
 class Result:

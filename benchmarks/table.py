@@ -6,12 +6,10 @@ from statistics import mean, median, quantiles
 
 from benchmarks.database_runs import StoredFigures
 from benchmarks.label_index import LabelFigures
-from benchmarks.results import Result, Unsupported
+from benchmarks.results import ENGINE, Result, Unsupported
 
 Row = tuple[str, str, str, bool | None]
 """What was measured, the figure, the target, and whether it is met."""
-
-ENGINE = "treadle-engine"
 
 
 @dataclass

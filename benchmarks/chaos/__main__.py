@@ -11,8 +11,9 @@ from pathlib import Path
 
 from benchmarks.chaos import faults
 from benchmarks.chaos.run import Outcome, run
-from benchmarks.chaos.servers import postgres_programs
-from benchmarks.chaos.stack import CHECKOUT, Stack, copy_without_commit_check
+from benchmarks.chaos.stack import Stack, copy_without_commit_check
+from benchmarks.installation import CHECKOUT
+from benchmarks.servers import postgres_programs
 
 _STACKS = {"embedded": faults.EMBEDDED, "scaled-out": faults.SCALED_OUT}
 

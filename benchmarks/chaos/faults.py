@@ -12,8 +12,9 @@ import psycopg
 import redis
 
 from benchmarks.chaos.clients import ROOMY
-from benchmarks.chaos.servers import wait_until
-from benchmarks.chaos.stack import Stack, kill
+from benchmarks.chaos.stack import Stack
+from benchmarks.installation import kill
+from benchmarks.servers import wait_until
 
 _AIM_SECONDS = 60
 _SESSIONS = "SELECT client_port FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
@@ -79,10 +80,9 @@ def _freeze_worker(phase: str, stack: Stack, random: Random) -> Iterator[None]:
 
 
 @contextmanager
-def _kill(role: str, stack: Stack, random: Random) -> Iterator[None]:
+def _kill(program: str, stack: Stack, random: Random) -> Iterator[None]:
     host = random.choice(stack.hosts)
-    wait_until(lambda: host.processes(role), f"the {role} process")
-    kill(host.processes(role))
+    kill(wait_until(lambda: host.processes(program), f"the {program} process"))
     yield
 
 
@@ -130,7 +130,7 @@ def _crash_postgres(stack: Stack, random: Random) -> Iterator[None]:
 STALE_PLAN = Fault("freeze a worker that is planning", partial(_freeze_worker, _PLANNING), endured=True)
 _ANYWHERE = [
     Fault("kill a worker mid-round", _kill_worker),
-    Fault("kill a web server", partial(_kill, "web")),
+    Fault("kill a web server", partial(_kill, "gunicorn")),
     Fault("kill a tick", partial(_kill, "tick")),
 ]
 EMBEDDED = [

@@ -11,8 +11,8 @@ from threading import Event
 from benchmarks.chaos import audit
 from benchmarks.chaos.clients import Api, Clients
 from benchmarks.chaos.faults import Fault
-from benchmarks.chaos.servers import wait_until
 from benchmarks.chaos.stack import Stack
+from benchmarks.servers import wait_until
 
 
 @dataclass
@@ -76,7 +76,7 @@ def _judge(stack: Stack, clients: Clients) -> tuple[dict[str, int], list[str]]:
         *audit.miscounts(clients.submitted, containers),
         *audit.bad_placements(clients.submitted, events),
     ]
-    if (doctor := stack.treadle("doctor")).returncode:
+    if (doctor := stack.installation.run("doctor", check=False)).returncode:
         failures.append(f"treadle doctor says:\n{doctor.stdout}{doctor.stderr}")
     counts = {
         "submissions": len(clients.submitted),

@@ -1,44 +1,27 @@
 """Starts Hadoop, copies it into Treadle, holds the same conversation with both, and compares."""
 
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.chaos.servers import free_port, listening, wait_until
 from benchmarks.conformance.hadoop import mini_cluster
 from benchmarks.conformance.left_out import left_out
 from benchmarks.conformance.session import Session
 from benchmarks.conformance.shapes import differences, shape
+from benchmarks.installation import Installation, Server
 
-_TREADLE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 _ONLY_WHEN_SET = (".appNodeLabelExpression",)
 """Hadoop leaves these out for an application that was submitted over RPC without them."""
 
 
 @contextmanager
 def _treadle_copy(home: Path, hadoop: str) -> Iterator[Session]:
-    env = os.environ | {
-        "TREADLE_HOME": str(home),
-        "DATABASE_URL": "",
-        "REDIS_URL": "",
-        "NO_PROXY": "127.0.0.1",
-    }
-    env["TREADLE_ADMIN_PASSWORD"] = os.urandom(16).hex()
-    subprocess.run(
-        [*_TREADLE, "load", f"{hadoop}?user.name=admin"], env=env, check=True, stdout=subprocess.DEVNULL
-    )
-    token = subprocess.check_output([*_TREADLE, "token", "create", "admin"], env=env, text=True).strip()
-    port = free_port()
-    with subprocess.Popen([*_TREADLE, "serve", "--port", str(port), "--web-workers", "1"], env=env) as server:
-        try:
-            wait_until(lambda: listening(port), "Treadle to start")
-            yield Session(f"http://127.0.0.1:{port}", token)
-        finally:
-            server.terminate()
+    installation = Installation(home, NO_PROXY="127.0.0.1")
+    installation.run("load", f"{hadoop}?user.name=admin")
+    with Server(installation, "--web-workers=1").running() as server:
+        yield Session(server.url, installation.token())
 
 
 def _compare_facts(moment: str, ours: Session, real: Session) -> Iterator[str]:

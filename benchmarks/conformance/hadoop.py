@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Timer
 
-from benchmarks.chaos.servers import free_port
+from benchmarks.servers import free_port
 
 _HERE = Path(__file__).parent
 _START_SECONDS = 300

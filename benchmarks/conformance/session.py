@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from benchmarks.chaos.servers import wait_until
+from benchmarks.servers import wait_until
 
 _READS = (
     "info", "metrics", "scheduler", "nodes", "nodes?states=LOST", "apps?states=FAILED", "appstatistics",

@@ -5,7 +5,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from tests.servers import MANAGE, Installation, eventually, free_port, listening
+from benchmarks.installation import Installation, kill
+from benchmarks.servers import free_port, wait_until
+from tests.servers import serving
 
 
 class LiveCluster:
@@ -14,19 +16,15 @@ class LiveCluster:
         self.url = f"http://127.0.0.1:{self.port}"
         self.installation = Installation(folder / "server", TREADLE_SERVER=self.url, **env)
         self.serving = ExitStack()
-        self.agent_token = self.installation.run("token", "create", "robot", "--role", "agent").stdout.strip()
+        self.agent_token = self.installation.token("robot", "--role=agent")
 
     def start_server(self):
-        self.http = self.serving.enter_context(self.installation.serving("--web-workers=1", port=self.port))
+        self.http = self.serving.enter_context(serving(self.installation, port=self.port))
         self.installation.env["TREADLE_TOKEN"] = self.http.token
 
     def kill_server(self):
-        supervisor = psutil.Process(self.http.process.pid)
-        for process in [supervisor, *supervisor.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        self.http.server.crash()
         self.serving.close()
-        eventually(lambda: not listening(self.port))
 
     def start_agent(self, name):
         env = self.installation.env | {
@@ -35,7 +33,9 @@ class LiveCluster:
         }
         options = f"--name {name} --cpu 2 --memory 1Gi --gpu 0 --allow-root --stop-on-exit"
         with open(self.folder / f"{name}.log", "a") as log:
-            self.agents[name] = subprocess.Popen([*MANAGE, "agent", *options.split()], env=env, stderr=log)
+            self.agents[name] = subprocess.Popen(
+                [*self.installation.command, "agent", *options.split()], env=env, stderr=log
+            )
 
     def kill_agent(self, name):
         agent = self.agents.pop(name)
@@ -60,8 +60,8 @@ class LiveCluster:
 
     def ended(self, application):
         """Its containers, once it has finished and none is live."""
-        eventually(lambda: self.get(f"applications/{application}/")["finished_at"])
-        eventually(lambda: all(each["ended_at"] for each in self.containers(application)))
+        wait_until(lambda: self.get(f"applications/{application}/")["finished_at"])
+        wait_until(lambda: all(each["ended_at"] for each in self.containers(application)))
         return self.containers(application)
 
     def stdout(self, container):
@@ -69,7 +69,7 @@ class LiveCluster:
 
     def printing(self, application, count=1):
         """Its containers, once that many have each printed something."""
-        eventually(lambda: sum(bool(self.stdout(each)) for each in self.containers(application)) >= count)
+        wait_until(lambda: sum(bool(self.stdout(each)) for each in self.containers(application)) >= count)
         return self.containers(application)
 
     def processes(self):
@@ -95,14 +95,12 @@ def live_cluster(folder, names, **env):
             cluster.start_server()
             for name in names:
                 cluster.start_agent(name)
-            eventually(lambda: len(cluster.states()) == len(names))
+            wait_until(lambda: len(cluster.states()) == len(names))
             yield cluster
         finally:
             for agent in cluster.agents.values():
                 agent.terminate()
             for agent in cluster.agents.values():
                 agent.wait(60)
-            for process in cluster.processes():
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            kill(cluster.processes())
     assert not [log for log in folder.rglob("*.log") if "Traceback" in log.read_text()]

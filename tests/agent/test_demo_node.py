@@ -1,12 +1,14 @@
 import random
 
+from benchmarks.installation import Installation
+from benchmarks.servers import wait_until
 from cluster.agent.commands.common import DEMO_LOGIN
 from cluster.management.demo import cluster as demo
 from cluster.management.demo import local_node, workload
 from cluster.models import Container, Token
 from cluster.rounds.driver import settle
 from tests.agent.pretend import PretendAgent
-from tests.servers import Installation, eventually
+from tests.servers import serving
 
 
 def test_only_the_local_queue_reaches_the_local_node(world):
@@ -31,14 +33,14 @@ def test_work_waits_while_the_local_agent_is_off(world):
 
 
 def test_a_newcomer_runs_a_real_command_with_no_token(tmp_path):
-    installation = Installation(tmp_path, TREADLE_TOKEN="")
-    with installation.serving("--demo", "--allow-root", "--web-workers=1") as http:
+    installation = Installation(tmp_path)
+    with serving(installation, "--demo", "--allow-root") as http:
         submit = ["submit", "--server", str(http.base_url), "--queue", "local"]
         assert installation.run(*submit, "--wait", "--", "echo", "Hello").stdout == "Hello\n"
         assert (tmp_path / DEMO_LOGIN).stat().st_mode & 0o077 == 0
         installation.run(
             *submit, "--shell", f"trap 'touch {tmp_path}/stopped' TERM; touch {tmp_path}/up; sleep 600"
         )
-        eventually((tmp_path / "up").exists)
-    eventually((tmp_path / "stopped").exists)
+        wait_until((tmp_path / "up").exists)
+    wait_until((tmp_path / "stopped").exists)
     assert not (tmp_path / DEMO_LOGIN).exists()

@@ -2,8 +2,8 @@
 
 import time
 
+from benchmarks.servers import wait_until
 from tests.agent.live import live_cluster
-from tests.servers import eventually
 
 
 class Job:
@@ -26,7 +26,7 @@ class Job:
 
     def let_go(self):
         self.gate.touch()
-        eventually(lambda: not self.is_running(-1))
+        wait_until(lambda: not self.is_running(-1))
 
     def result(self):
         """It must have started just once, and all its output must have arrived."""
@@ -54,7 +54,7 @@ def test_killing_the_agent_and_then_the_server_loses_and_repeats_nothing(tmp_pat
         assert jobs[3].is_running()
         jobs[3].let_go()
         assert jobs[3].result() == ("completed", 0)
-        eventually(lambda: not cluster.processes())
+        wait_until(lambda: not cluster.processes())
 
 
 def test_an_outage_loses_no_node_but_a_dead_agent_does_and_it_cleans_up_on_its_return(tmp_path):
@@ -67,7 +67,7 @@ def test_an_outage_loses_no_node_but_a_dead_agent_does_and_it_cleans_up_on_its_r
         assert [each["state"] for each in cluster.containers(job.id)] == ["running"]
 
         cluster.kill_agent("a")
-        eventually(lambda: cluster.states() == {"a": "lost"})
+        wait_until(lambda: cluster.states() == {"a": "lost"})
         assert job.is_running()
         cluster.start_agent("a")
         cluster.printing(job.id, 2)

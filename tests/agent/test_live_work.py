@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from benchmarks.servers import wait_until
 from tests.agent.live import live_cluster
-from tests.servers import MANAGE, eventually
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_preemption_kills_a_process_that_ignores_sigterm_before_its_room_is_used
     cluster.printing(squatter, 4)
     cluster.post(f"applications/{squatter}/kill/")
     cluster.ended(squatter)
-    eventually(lambda: not cluster.processes())
+    wait_until(lambda: not cluster.processes())
 
 
 def test_submit_follows_the_output_and_exits_with_the_jobs_status(cluster):
@@ -102,10 +102,10 @@ def test_several_copies_are_told_apart_line_by_line(cluster):
 def test_submit_says_why_it_waits_and_kill_ends_it(cluster, tmp_path):
     treadle, said = cluster.installation.run, tmp_path / "said"
     with open(said, "w") as stderr:
-        command = [*MANAGE, "submit", "--name=huge", "--cpu=64", "--wait", "true"]
+        command = [*cluster.installation.command, "submit", "--name=huge", "--cpu=64", "--wait", "true"]
         waiting = subprocess.Popen(command, env=cluster.installation.env, stderr=stderr)
     try:
-        eventually(lambda: "Waiting (never): " in said.read_text())
+        wait_until(lambda: "Waiting (never): " in said.read_text())
         assert "has not finished" in treadle("submit", "--name=huge", "true", check=False).stderr
         assert treadle("kill", "huge").stdout.startswith("Killed huge")
         assert waiting.wait(60) == 1
@@ -119,6 +119,10 @@ def test_the_servers_refusals_are_passed_on(cluster, tmp_path):
     assert (refused.returncode, "label_expression: column" in refused.stderr) == (1, True)
     env = cluster.installation.env | {"TREADLE_TOKEN": "wrong", "TREADLE_HOME": str(tmp_path)}
     agent = subprocess.run(
-        [*MANAGE, "agent", "--allow-root"], env=env, capture_output=True, text=True, timeout=120
+        [*cluster.installation.command, "agent", "--allow-root"],
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     assert (agent.returncode, "token is not known" in agent.stderr) == (1, True)

@@ -7,13 +7,13 @@ import time
 import psutil
 import pytest
 
+from benchmarks.servers import wait_until
 from cluster.agent import folder as files
 from cluster.agent import streams
 from cluster.agent.launching import Launcher
 from cluster.agent.node import NodeAgent
 from cluster.agent.protocol import Assignment, HeartbeatReply, Launch, Machine
 from scheduler import InputError
-from tests.servers import eventually
 
 KEY = "1-a"
 
@@ -50,10 +50,10 @@ class Bench:
 
     def pids(self):
         """Those that the command printed on its first line."""
-        return [int(word) for word in eventually(lambda: "\n" in self.output() and self.output()).split()]
+        return [int(word) for word in wait_until(lambda: "\n" in self.output() and self.output()).split()]
 
     def ending(self, key=KEY):
-        report = eventually(self.agent.containers[key].ending)
+        report = wait_until(self.agent.containers[key].ending)
         return report.status, report.exit_code, report.reason
 
     def run(self, command, **launch):
@@ -159,7 +159,7 @@ def test_nothing_new_starts_until_a_process_that_was_given_away_is_gone(bench):
         bench.assign(assignment("true", key="2-a"), grace=1)
         return "2-a" in bench.agent.containers
 
-    eventually(started)
+    wait_until(started)
     assert is_gone(old)
 
 

@@ -6,13 +6,13 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from benchmarks.installation import Installation
 from cluster.management.demo import cluster as demo
 from cluster.models import Request, Token, Violation
 from cluster.queries.access import token_for
 from cluster.queries.invariants import breaches
 from cluster.queries.report import report
 from scheduler import InputError
-from tests.servers import Installation
 from tests.shared_data import shared_path
 
 SMALL = """
@@ -78,7 +78,7 @@ def test_a_token_is_stored_only_as_a_digest(world):
 
 def test_the_demo_shows_every_verdict_and_a_violation(world):
     demo.install(world.admin)
-    verdicts = set(Request.objects.filter(pending__gt=0).values_list("verdict", flat=True))
+    verdicts = set(Request.objects.waiting().values_list("verdict", flat=True))
     assert verdicts == {"never", "quota", "constraint", "busy", "waiting"}
     assert Violation.objects.exists() and not breaches()
 

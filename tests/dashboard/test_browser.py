@@ -7,7 +7,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import PASSWORD, Installation
+from benchmarks.installation import Installation
+from tests.servers import serving
 from tests.shared_data import skip_unless
 
 PATIENCE = 60_000
@@ -47,7 +48,7 @@ def browser_context(tmp_path_factory):
     installation.run("load", home / "cluster.yaml")
     installation.run("schedule")
     expect.set_options(timeout=PATIENCE)
-    with installation.serving("--web-workers", "1") as server, sync_playwright() as playwright:
+    with serving(installation) as server, sync_playwright() as playwright:
         context = playwright.chromium.launch(executable_path=chromium).new_context(
             base_url=str(server.base_url)
         )
@@ -56,7 +57,7 @@ def browser_context(tmp_path_factory):
         page.goto("/")
         assert_accessible(page)
         page.get_by_label("Username").fill("admin")
-        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Password").fill(installation.env["TREADLE_ADMIN_PASSWORD"])
         press(page, "Log in")
         page.wait_for_url("/")
         page.close()

@@ -4,10 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.installation import Installation
 from cluster.operations.transfer import restore_backup
 from scheduler import InputError
 from tests.production.releases.record import fill
-from tests.servers import Installation, postgres_server
+from tests.servers import postgres_server
 
 
 @pytest.fixture(scope="module")

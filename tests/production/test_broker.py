@@ -1,6 +1,5 @@
 """A wake-up is a favour: the broker's state never holds up or fails a submission."""
 
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty
@@ -10,10 +9,11 @@ import redis
 from celery import Celery
 from kombu import Connection
 
+from benchmarks.servers import free_port, wait_until
 from cluster.models import Application
 from cluster.operations import wakeup
 from cluster.site.file_broker import Transport
-from tests.servers import eventually, free_port, redis_server
+from tests.servers import redis_server
 
 
 @pytest.fixture
@@ -29,25 +29,25 @@ def submit(world, monkeypatch, django_capture_on_commit_callbacks):
         world.settle()
 
     yield through
-    eventually(lambda: not wakeup._sending.locked())
+    wait_until(lambda: not wakeup._sending.locked())
 
 
 def test_a_submission_succeeds_with_redis_down(submit, caplog):
     submit(f"redis://127.0.0.1:{free_port()}/0", "job")
     assert Application.objects.get().state == "running"
-    eventually(lambda: "Could not wake a round" in caplog.text)
+    wait_until(lambda: "Could not wake a round" in caplog.text)
 
 
 def test_submissions_return_while_redis_is_still_frozen_and_leave_one_sender(submit, tmp_path):
     with redis_server(tmp_path) as server:
         threads = threading.active_count()
-        server.send_signal(signal.SIGSTOP)
+        server.freeze()
         for name in "abc":
             submit(server.url, name)
         assert Application.objects.count() == 3
         assert threading.active_count() <= threads + 1
-        server.send_signal(signal.SIGCONT)
-        eventually(lambda: redis.Redis.from_url(server.url).llen("celery"))
+        server.thaw()
+        wait_until(lambda: redis.Redis.from_url(server.url).llen("celery"))
 
 
 def test_the_file_broker_never_hands_over_half_a_message(tmp_path):

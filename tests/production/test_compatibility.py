@@ -7,9 +7,9 @@ from importlib.metadata import version
 import pytest
 import yaml
 
+from benchmarks.installation import Installation
 from cluster.documents.export import export
 from tests.production.releases.record import FOLDER
-from tests.servers import Installation
 
 RELEASES = sorted(path.parent for path in FOLDER.glob("*/database.sql"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

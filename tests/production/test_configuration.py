@@ -9,7 +9,7 @@ import pytest
 from django.test import override_settings
 
 import cluster.site
-from tests.servers import Installation
+from benchmarks.installation import Installation
 
 PUBLIC_URL = "https://treadle.example.org"
 

@@ -11,10 +11,10 @@ from django.db.models import F
 def attempt(client, make_user):
     make_user("ann", "operator")
 
-    def post(password, times=1, page="/accounts/login/", **meta):
+    def post(password, times=1, **meta):
         for _ in range(times):
             client.cookies.clear()
-            response = client.post(page, {"username": "ann", "password": password}, **meta)
+            response = client.post("/accounts/login/", {"username": "ann", "password": password}, **meta)
         return response.status_code
 
     return post

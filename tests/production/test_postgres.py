@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
-from tests.servers import MANAGE, Installation, eventually, postgres_server
+from benchmarks.installation import Installation
+from benchmarks.servers import wait_until
+from tests.servers import postgres_server, serving
 
 LOCK = "SELECT * FROM cluster_cluster FOR UPDATE"
 
@@ -21,7 +23,7 @@ def server():
 def api(server, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     installation = Installation(home, DATABASE_URL=server.url, TREADLE_LOCK_SECONDS="2")
-    with installation.serving("--web-workers=1") as client:
+    with serving(installation) as client:
         node = {"name": "n1", "resources": {"cpu": 8}}
         client.post("/api/v1/nodes/", json=node).raise_for_status()
         yield client
@@ -30,7 +32,7 @@ def api(server, tmp_path_factory):
 def runs(api, name):
     application = {"name": name, "requests": [{"resources": {"cpu": 1}}]}
     pk = api.post("/api/v1/applications/", json=application).raise_for_status().json()["id"]
-    return eventually(lambda: api.get(f"/api/v1/applications/{pk}/").json()["state"] == "running")
+    return wait_until(lambda: api.get(f"/api/v1/applications/{pk}/").json()["state"] == "running")
 
 
 def test_while_the_server_is_down_the_answer_is_503_and_afterwards_work_runs(server, api):
@@ -83,6 +85,6 @@ def test_machines_that_start_together_migrate_once(server, tmp_path):
     url = server.url.removesuffix("postgres") + "fresh"
     hosts = [Installation(tmp_path / name, DATABASE_URL=url) for name in "ab"]
     starting = [
-        subprocess.Popen([*MANAGE, "status"], env=host.env, stdout=subprocess.DEVNULL) for host in hosts
+        subprocess.Popen([*host.command, "status"], env=host.env, stdout=subprocess.DEVNULL) for host in hosts
     ]
     assert [process.wait() for process in starting] == [0, 0]

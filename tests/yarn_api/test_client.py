@@ -2,13 +2,15 @@
 
 from yarn_api_client import ResourceManager
 
+from benchmarks.installation import Installation
+from benchmarks.servers import wait_until
 from tests.api.clients import CLUSTER
-from tests.servers import Installation, eventually
+from tests.servers import serving
 
 
 def test_yarn_api_client_reads_submits_and_kills(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Installation(tmp_path / "home", REDIS_URL="").serving("--web-workers", "1") as treadle:
+    with serving(Installation(tmp_path / "home")) as treadle:
         treadle.post("/api/v1/apply/", content=CLUSTER).raise_for_status()
 
         def with_token(request):
@@ -22,7 +24,7 @@ def test_yarn_api_client_reads_submits_and_kills(tmp_path, monkeypatch):
         app = yarn.cluster_new_application().data["application-id"]
         size = {"memory": 2048, "vCores": 3}
         yarn.cluster_submit_application({"application-id": app, "queue": "ml", "resource": size})
-        eventually(lambda: yarn.cluster_application_state(app).data["state"] == "RUNNING")
+        wait_until(lambda: yarn.cluster_application_state(app).data["state"] == "RUNNING")
         assert [each["id"] for each in yarn.cluster_applications(states=["RUNNING"]).data["apps"]["app"]] == [
             app
         ]

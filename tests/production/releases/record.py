@@ -9,7 +9,7 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.servers import Installation
+from benchmarks.installation import Installation
 
 FOLDER = Path(__file__).parent
 

@@ -9,9 +9,11 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import psycopg
+
+T = TypeVar("T")
 
 
 def free_port() -> int:
@@ -25,12 +27,14 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_until(condition: Callable[[], object], what: str, seconds: float = 120) -> None:
+def wait_until(condition: Callable[[], T], what: str = "", seconds: float = 120) -> T:
+    """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (result := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {seconds:.0f} s in vain for {what}")
+            raise TimeoutError(f"waited {seconds:.0f} s in vain for {what or condition}")
         time.sleep(0.1)
+    return result
 
 
 def postgres_programs() -> Path | None:
@@ -81,8 +85,8 @@ class Postgres:
 class Redis:
     """Keeps nothing on disk, so a restart loses every message."""
 
-    def __init__(self, folder: Path, port: int | None = None) -> None:
-        self._folder, self.port = folder, port or free_port()
+    def __init__(self, folder: Path) -> None:
+        self._folder, self.port = folder, free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def __enter__(self) -> Self:
