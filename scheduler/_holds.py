@@ -13,7 +13,7 @@ from scheduler._demand import Ask
 from scheduler._ledger import Room, Size
 from scheduler._room import ceilings, room_by_domain
 from scheduler._state import State
-from scheduler.nodesets import Integers, NodeSet
+from scheduler.nodesets import Integers, NodeSet, to_mask
 from scheduler.snapshot import Hold
 
 MOST_HOLDS = 256
@@ -44,8 +44,12 @@ class Holds:
         for ask, node, _ in state.holds:
             self._before[ask].append(node)
 
-    def due(self, ask: Ask) -> bool:
-        return ask.request.waiting_since + self.state.settings.hold_wait <= self.state.now
+    def open_to(self, ask: Ask) -> bool:
+        """A quick test that a request must pass to hold room."""
+        if ask.request.waiting_since + self.state.settings.hold_wait > self.state.now:
+            return False
+        is_special = ask.request.gang or ask.rules or ask.guards or ask.app.label_accounts
+        return bool(is_special) or ask.rungs[-1].nodes not in self._crowded
 
     def keep(self, ask: Ask, node: int, copies: int, *, claim: bool = False) -> Held:
         held = Held(ask, copies, self.ledger.room_toward(node, ask.size, copies), claim)
@@ -68,11 +72,9 @@ class Holds:
 
     def consider(self, ask: Ask) -> None:
         """It is this request's turn and it cannot start: hold room for it, if room is all that it lacks."""
-        if not self.due(ask) or not (nodes := ask.rungs[-1].nodes & ask.within_label_quotas()):
+        if not self.open_to(ask) or not (nodes := ask.rungs[-1].nodes & ask.within_label_quotas()):
             return
         if ask.disbanding or (ask.request.gang and ask.app.queue.reach & self._gang_reach):
-            return
-        if nodes in self._crowded and not (ask.request.gang or ask.rules or ask.guards):
             return
         joinable = nodes & ask.allowed()
         founding = bool(ask.own_minima) and (ask.request.gang or not joinable)
@@ -146,7 +148,10 @@ class Holds:
             return []
         if founding:
             nodes &= self._best_domains(ask, nodes, count)
-        slots = np.minimum(self.ledger.slots(ask.size, nodes, empty=True), count)
+        if count == 1:  # they are eligible, so each could take one
+            slots = to_mask(nodes, self.ledger.count).astype(np.int64)
+        else:
+            slots = np.minimum(self.ledger.slots(ask.size, nodes, empty=True), count)
         left, chosen = ceilings(ask), []
         quotas = {account: account.room_for(ask.size) for account in ask.app.label_accounts}
         for node in self._nearest_to_free(ask, slots):

@@ -1,11 +1,12 @@
 """Free room on every node, down to each GPU device."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from operator import mul
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scheduler.nodesets import Integers, NodeSet, from_mask, members, to_mask
 from scheduler.resources import GPU, UNIT, Amounts
@@ -41,6 +42,16 @@ class Room:
     slices: Columns
 
 
+class _Rows(dict[int, list[Any]]):
+    """A matrix's values for each node as a list, made when first wanted: most rounds touch few of the nodes."""
+
+    def __init__(self, by_column_and_node: NDArray[Any]) -> None:
+        self._by_node = by_column_and_node.T
+
+    def __missing__(self, node: int) -> list[Any]:
+        return self.setdefault(node, self._by_node[node].tolist())
+
+
 class Ledger:
     """Python lists serve one node at a time; a NumPy copy, refreshed on demand, serves all nodes at once.
 
@@ -60,11 +71,15 @@ class Ledger:
         if GPU in self.column:
             self.capacity[self._whole] = self.capacity[self.column[GPU]] // UNIT
             self.capacity[self._slice] = np.minimum(self.capacity[self._whole], 1) * UNIT
-        self.devices = [[UNIT] * count for count in self.capacity[self._whole].tolist()]
+        no_devices: list[int] = []  # shared, since thousands of new lists keep the garbage collector busy
+        self.devices = [[UNIT] * n if n else no_devices for n in self.capacity[self._whole].tolist()]
         offered = self.capacity[: self._whole]
         types = (offered > 0).sum(axis=0)
         self._weights = FULL_LOAD / np.where(offered > 0, offered * types.astype(float), np.inf)
         self._matrix = self.capacity.copy()
+        self.free: Mapping[int, list[int]] = _Rows(self._matrix)
+        """By node and column."""
+        self._weights_by_node = _Rows(self._weights)
         self._loads = np.zeros(self.count, np.int64)
         self._changed_at = np.zeros(self.count, np.int64)
         self._dirty: set[int] = set()
@@ -73,17 +88,6 @@ class Ledger:
         self.version = 0
         self.releases = 0
         """While this stands still free room only falls, so a node that was too full stays too full."""
-
-    @cached_property
-    def free(self) -> list[list[int]]:
-        """By node and column."""
-        free: list[list[int]] = self._matrix.T.tolist()
-        return free
-
-    @cached_property
-    def _weights_by_node(self) -> list[list[float]]:
-        weights: list[list[float]] = self._weights.T.tolist()
-        return weights
 
     def size(self, named: Amounts) -> Size:
         key = frozenset(named.items())

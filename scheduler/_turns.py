@@ -117,8 +117,11 @@ class Turns:
     def next(self) -> Ask | None:
         return self._root.head() if self._root.heap else None
 
+    def in_line(self) -> Iterable[Ask]:
+        return (ask for app in self._apps.values() for ask in app.asks)
+
     def admit(self, asks: Iterable[Ask]) -> None:
-        touched: set[QueueState] = set()
+        leaves: set[QueueState] = set()
         for ask in asks:
             if (app := self._apps.get(ask.app)) is None:
                 app = self._apps[ask.app] = _AppLine(ask.app, self._lines[ask.app.queue])
@@ -127,7 +130,8 @@ class Turns:
             insort(app.asks, ask, key=_last_first)
             app.leaf.age = min(app.leaf.age, ask.app.config.submitted_at)
             self._want(ask, 1)
-            touched.update(ask.app.queue.lineage)
+            leaves.add(ask.app.queue)
+        touched = {queue for leaf in leaves for queue in leaf.lineage}
         for queue in sorted(touched, key=lambda queue: -len(queue.lineage)):
             if (line := self._lines[queue]).children:
                 line.age = min(child.age for child in line.children)

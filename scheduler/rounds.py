@@ -84,12 +84,12 @@ class _Round:
 
     def _has_a_chance(self, ask: Ask) -> bool:
         nodes = ask.rungs[-1].nodes
-        return bool(nodes and (nodes & self.state.ledger.fitting(ask.size) or self.holds.due(ask)))
+        return bool(nodes and (nodes & self.state.ledger.fitting(ask.size) or self.holds.open_to(ask)))
 
     def _serve(self, asks: Iterable[Ask], lent: Mapping[Ask, NodeSet] | None = None) -> None:
         """Give turns until nobody can use one. In a backfill, `lent` is where each may go, and nobody holds."""
         turns, place, placements = Turns(self.state, asks), self.placer.place, self.plan.placements
-        parked = _Parked()
+        parked, misses = _Parked(), 0
         while ask := turns.next():
             if len(placements) >= self.limit:
                 self.plan.cut_short = True
@@ -100,6 +100,10 @@ class _Round:
                 parked.add(ask)
                 if not lent:
                     self.holds.consider(ask)
+                # In a full cluster the rest of the line would miss too. Looking ever more rarely keeps that cheap.
+                misses += 1
+                if misses.bit_count() == 1 and not any(map(self._has_a_chance, turns.in_line())):
+                    return
                 continue
             self._record(ask, spots)
             if ask.fed and (woken := parked.woken_by(ask)):
