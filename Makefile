@@ -17,7 +17,7 @@ install: .venv/.installed
 	touch $@
 
 run: install
-	$(BIN)/treadle serve --demo
+	$(BIN)/treadle serve --demo $(ARGS)
 
 # Three workers even on two cores, since the tests that run servers spend much of their time waiting.
 test: .venv/.installed-dev

@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 from scheduler._demand import Ask
 from scheduler._rules import Bound, Composite, Fixed, Guard, Rule, Tally, bounds
 from scheduler._topology import Topology
-from scheduler.constraints import NODE, Attribute, Constraint, Count, Or, clauses, parse_constraint
+from scheduler.constraints import NODE, And, Attribute, Constraint, Count, Or, clauses, parse_constraint
 from scheduler.labels import union
 from scheduler.snapshot import Application
 
@@ -26,12 +26,8 @@ class _Binder:
         if isinstance(constraint, Count):
             return self._bound(constraint, ask)
         if isinstance(constraint, Attribute):
-            names = {
-                constraint.name,
-                f"rm.yarn.io/{constraint.name}",
-                constraint.name.removeprefix("rm.yarn.io/"),
-            }
-            nodes = union(self.topology.labels.carrying(f"{n}={v}") for n in names for v in constraint.values)
+            labels = (f"{key}={value}" for key in constraint.keys for value in constraint.values)
+            nodes = union(map(self.topology.labels.carrying, labels))
             return Fixed(constraint, nodes if constraint.equal else self.topology.everything ^ nodes)
         return Composite(
             constraint, [self.bind(part, ask) for part in constraint.parts], isinstance(constraint, Or)
@@ -81,6 +77,8 @@ def connect(asks: Collection[Ask], topology: Topology) -> None:
             ask.preferences = [
                 binder.bind(part, ask) for part in clauses(parse_constraint(ask.request.prefer))
             ]
+        if ask.request.has_command and topology.with_agent not in (0, topology.everything):
+            ask.preferences = [Fixed(And(()), topology.with_agent), *ask.preferences]
     for ask in asks:
         if ask.request.tags:
             tallies = binder.counting(ask)

@@ -86,6 +86,10 @@ class Topology:
         }
 
     @cached_property
+    def with_agent(self) -> NodeSet:
+        return from_indexes([index for index, node in enumerate(self.nodes) if node.has_agent])
+
+    @cached_property
     def _by_name(self) -> dict[str, int]:
         return {node.name: index for index, node in enumerate(self.nodes)}
 

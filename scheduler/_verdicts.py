@@ -125,10 +125,9 @@ class Judge:
         if ask.disbanding:
             return "waiting", "The gang is asked for again when all of its containers have stopped"
         if self._could_start(ask):
-            return (
-                "waiting",
-                "Scheduling is paused" if self.state.settings.paused else "It starts in the next round",
-            )
+            part = "It" if ask.pending == ask.at_once else "As much of it as fits"
+            paused = self.state.settings.paused
+            return "waiting", "Scheduling is paused" if paused else f"{part} starts in the next round"
         rungs = ask.rungs
         with ask.on_rungs(ask.shape.open_rungs):
             wider = len(rungs) < len(ask.rungs) and self._could_start(ask)

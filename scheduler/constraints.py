@@ -37,6 +37,11 @@ class Attribute:
     values: tuple[str, ...]
     equal: bool
 
+    @property
+    def keys(self) -> set[str]:
+        """The label keys that it means: YARN's prefix for central attributes is optional."""
+        return {self.name, f"rm.yarn.io/{self.name}", self.name.removeprefix("rm.yarn.io/")}
+
 
 @dataclass(frozen=True, slots=True)
 class And:
@@ -221,12 +226,20 @@ def parse_placement_spec(text: str) -> list[Group]:
     return list(groups.values())
 
 
-def counts(constraint: Constraint | None) -> Iterator[Count]:
-    if isinstance(constraint, Count):
-        yield constraint
-    elif isinstance(constraint, And | Or):
+def _tests(constraint: Constraint | None) -> Iterator[Count | Attribute]:
+    if isinstance(constraint, And | Or):
         for part in constraint.parts:
-            yield from counts(part)
+            yield from _tests(part)
+    elif constraint:
+        yield constraint
+
+
+def counts(constraint: Constraint | None) -> Iterator[Count]:
+    return (test for test in _tests(constraint) if isinstance(test, Count))
+
+
+def attributes(constraint: Constraint | None) -> Iterator[Attribute]:
+    return (test for test in _tests(constraint) if isinstance(test, Attribute))
 
 
 def clauses(constraint: Constraint | None) -> list[Constraint]:

@@ -26,6 +26,7 @@ class Node:
     rack: str = "/default-rack"
     state: str = "active"
     labels: Collection[str] = ()
+    has_agent: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,6 +85,8 @@ class Request:
     gang: bool = False
     duration: float | None = None
     waiting_since: float = 0
+    has_command: bool = False
+    """Only an agent runs one, so such a request prefers the nodes that have an agent."""
 
 
 class Container(NamedTuple):

@@ -119,7 +119,7 @@ class Keeper:
         deadline = time.monotonic() + grace
         if self.kill_at is None:
             self.verdict = verdict
-            self._signal(signal.SIGTERM)
+            self._signal(signal.SIGTERM if grace else signal.SIGKILL)
         self.kill_at = min(self.kill_at or deadline, deadline)
 
     def _signal(self, number: int) -> None:

@@ -13,6 +13,9 @@ from cluster.agent.protocol import Launch
 
 INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_RUNTIME_DIR")
 """All that a container gets of the agent's environment, which holds the token and may hold other secrets."""
+PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+"""In a wrapper. `${NAME}` is left for a shell."""
+PLACEHOLDERS = ("key", "folder", "cpu", "cpu_percent", "memory", "gpus")
 _SCRIPT = ".treadle-command"
 
 
@@ -49,6 +52,4 @@ class Launcher:
             "memory": f"{amounts['memory']:.0f}",
             "gpus": devices,
         }
-        return [
-            re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), word) for word in self.wrapper
-        ]
+        return [PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in self.wrapper]

@@ -75,6 +75,9 @@ class Server:
             answer = None
         if response.is_success and isinstance(answer, dict):
             return answer
+        if response.has_redirect_location:
+            target = response.headers["Location"].partition("/api/v1/")[0]
+            raise ServerError(f"{self.url} redirects to {shown(target)}; give that as --server", status)
         detail = answer.get("detail") if isinstance(answer, dict) else None
         kind = (
             Unreachable

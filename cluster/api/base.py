@@ -17,7 +17,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from cluster.api.paging import Paging
 from cluster.api.schema import Schema
-from cluster.documents.preview import Action, edits, preview
+from cluster.documents.preview import Action, outcome, preview
 from cluster.operations.change import Change, changing
 from cluster.operations.specs import Spec, parse
 from cluster.queries.access import Access
@@ -64,7 +64,7 @@ class View(APIView):
             return Response(preview(self.user, action).as_json())
         with changing(self.user) as change:
             action(change)
-        return answer(change) if answer else Response({"changes": edits(change)})
+        return answer(change) if answer else Response(outcome(change))
 
     def takes_only(self, *parameters: str) -> None:
         """A misspelt dry run must not be taken for the real thing, nor a misspelt filter select everything."""

@@ -8,7 +8,7 @@ from cluster.models import Node
 from cluster.operations import fields as f
 from cluster.operations.specs import Spec
 from cluster.queries.filters import NodeFilter
-from scheduler import InputError
+from scheduler.errors import InputError, nearest, shown
 
 
 class NodeSelection(Spec):
@@ -31,6 +31,9 @@ class NodeSelection(Spec):
     def selected(self) -> list[str]:
         if self.names is not None:
             return self.names
+        racks = set(Node.objects.values_list("rack", flat=True).order_by().distinct())
+        if (rack := self.rack.strip()) and rack not in racks:
+            raise InputError(f"no node is in the rack {shown(rack)}{nearest(rack, racks)}", "rack")
         chosen = NodeFilter(self._criteria(), Node.objects.all())
         for key, faults in chosen.errors.items():
             raise InputError(faults[0], key)

@@ -74,6 +74,11 @@ class FileParser(_BoundedParser):
 
 class Negotiation(DefaultContentNegotiation):
     def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser | None:
+        if request.content_type.lower().startswith("multipart/"):  # its boundaries would be read as content
+            detail = (
+                "Content-Type: send the file itself as the body (curl --data-binary @FILE), not as a form"
+            )
+            raise exceptions.UnsupportedMediaType(request.content_type, detail)
         if parser := super().select_parser(request, parsers):
             return parser
         accepted = " or ".join(each.media_type for each in parsers)

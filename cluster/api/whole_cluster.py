@@ -44,7 +44,7 @@ class Apply(View):
         """Apply a cluster document, or any other file that `treadle load` reads, all or nothing."""
         reading = read_bytes("body", self.entry.get("file", b""))
         response = self.perform(lambda change: apply_readings(change, [reading]))
-        response.data["warnings"] = reading.warnings
+        response.data["warnings"][:0] = reading.warnings
         return response
 
 

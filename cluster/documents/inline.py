@@ -38,6 +38,7 @@ class MappingField(forms.CharField):
             return None if self.nullable else {}
         if ":" not in text and not text.startswith("{"):
             return text
+        text = re.sub(r"(?<=[A-Za-z]):(?=[0-9.\[{])", ": ", text)  # YAML takes `cpu:4` for one word
         try:
             return parse_yaml(text if text.startswith("{") else f"{{{text}}}")
         except InputError as error:

@@ -15,6 +15,7 @@ from cluster.documents.scratch import copy_of_cluster
 from cluster.models import Cluster
 from cluster.operations.change import Change, changing
 from cluster.operations.plans import forget_durations
+from cluster.queries.doubts import doubts
 from cluster.queries.entries import Entry
 from cluster.queries.findings import usable_snapshot
 from cluster.queries.report import Report, report, violation_entries
@@ -38,6 +39,7 @@ class Preview:
     """Containers and violations are entries of the report."""
 
     changes: list[Entry]
+    warnings: list[str]
     report: Report
     """Once rounds have settled, with every wait run out and no container reaching its duration."""
     started: list[Entry]
@@ -47,8 +49,8 @@ class Preview:
     violations_clearing: list[Entry]
 
     def as_json(self) -> dict[str, Any]:
-        effects = {name: value for name, value in vars(self).items() if name not in ("changes", "report")}
-        return {"changes": self.changes, "report": self.report, "effects": effects}
+        effects = dict(vars(self))
+        return {name: effects.pop(name) for name in ("changes", "warnings", "report")} | {"effects": effects}
 
 
 def preview(user: User | None, action: Action, now: datetime | None = None) -> Preview:
@@ -58,6 +60,7 @@ def preview(user: User | None, action: Action, now: datetime | None = None) -> P
         with changing(user, now) as change:
             action(change)
             changes = edits(change)
+        warnings = doubts(changes)
         with changing(None, now) as pretence:
             forget_durations(pretence)
         settled = report(_run_out_waits(now), ended=None)
@@ -66,6 +69,7 @@ def preview(user: User | None, action: Action, now: datetime | None = None) -> P
     new = _by_subject(settled["violations"])
     return Preview(
         changes=changes,
+        warnings=warnings,
         report=settled,
         started=[c for c in settled["containers"] if c["id"] not in was_stopping and c["state"] in _LIVE],
         stopped=[
@@ -101,6 +105,11 @@ def apply_as_previewed(user: User | None, action: Action, promised: str) -> list
 
 def edits(change: Change) -> list[Entry]:
     return [event.as_change() for event in change.events]
+
+
+def outcome(change: Change) -> dict[str, Any]:
+    """Of a change that was really made: the first two keys of a preview's JSON."""
+    return {"changes": (changes := edits(change)), "warnings": doubts(changes)}
 
 
 def _run_out_waits(now: datetime) -> datetime:

@@ -14,7 +14,7 @@ from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.models import DateTimeField, F, JSONField, Model, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from cluster.models import Application, Cluster, Container, Hold, Label, Node, Queue, Request
+from cluster.models import Agent, Application, Cluster, Container, Hold, Label, Node, Queue, Request
 from cluster.operations import rows
 from cluster.queries.reading import consistent_read, raw_rows
 from cluster.queries.report import ENDED_SHOWN
@@ -94,7 +94,7 @@ def _current() -> list[QuerySet[Any]]:
         Group.permissions.through,
         Node.labels.through,
     )
-    whole = (ContentType, Permission, Group, User, Cluster, Label, Node, Queue, Hold, *memberships)
+    whole = (ContentType, Permission, Group, User, Cluster, Label, Node, Agent, Queue, Hold, *memberships)
     requests = Request.objects.filter(application__in=applications)
     return [*(model._default_manager.all() for model in whole), applications, requests, containers]
 

@@ -35,7 +35,10 @@ def read(table: Table, draft: Draft) -> None:
         kind: column for kind, column in columns.items() if kind in _RESOURCES or kind not in _HEADINGS
     }
     if resources and (missing := [kind for kind in ("cpu", "memory") if kind not in resources]):
-        draft.warn(f"no column gives {' or '.join(missing)}; the resource types are {', '.join(resources)}")
+        lacking, given_types = " or ".join(missing), ", ".join(resources)
+        draft.warn(
+            f"no column gives {lacking}: these nodes will offer only {given_types}, even if they exist"
+        )
     for row in table.rows:
         cells = {meaning: row.cells[column] for meaning, column in columns.items()}
         for kind in ("cpu", "memory"):

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from cluster.models import Node
+from cluster.models import Label, Node
 from cluster.operations import rows
 from cluster.operations.change import Change
 from cluster.operations.fields import one_value_per_key
 from cluster.operations.labels import declare
 from cluster.operations.lookup import nodes_named
 from cluster.operations.specs import LabelRuleSpec
-from cluster.queries.labels import Carrying, labels_by_node
+from cluster.queries.labels import Carrying, declared_keys, labels_by_node
 from cluster.queries.reading import chunks
-from scheduler.errors import InputError, at, shown
+from scheduler.errors import InputError, at, nearest, shown
 from scheduler.host_patterns import host_matcher
 from scheduler.labels import key_of, label_name
 
@@ -44,6 +44,9 @@ def relabel(
     """Adding `key=value` replaces the key's old value. Removing a bare key removes whatever value it has."""
     change.require("operate", "relabel nodes")
     added, removed = one_value_per_key([*map(label_name, add)]), {*map(label_name, remove)}
+    declared = {*Label.objects.values_list("name", flat=True), *declared_keys()}
+    if unknown := min(removed - declared, default=None):
+        raise InputError(f"no label {shown(unknown)} is declared{nearest(unknown, declared)}", "remove")
     base = None if replace is None else one_value_per_key([*map(label_name, replace)])
     nodes, rules = nodes_named(names), Rules(change)
     carried, wanted = labels_by_node([node.id for node in nodes]), {}

@@ -1,5 +1,6 @@
 """The cluster document, entry by entry. Only the keys that are given change anything."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -110,6 +111,14 @@ class QueueMappingSpec(Spec):
     """If false, the rule is passed over when its queue does not exist."""
     override: bool = False
     """If true, the rule also applies to an application that names a queue."""
+
+    @model_validator(mode="after")
+    def _refuse_unknown_placeholders(self) -> Self:
+        known = ("%user", "%primary_group", "%secondary_group")
+        for word in re.findall(r"%\w*", self.queue or ""):
+            if not word.startswith(known):
+                raise InputError(f"{shown(word)} stands for nothing; use {', '.join(known)}", "queue")
+        return self
 
 
 class RunningSpec(Spec):

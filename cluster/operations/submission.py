@@ -166,9 +166,7 @@ class _Batch:
         if spec.idempotency_key and spec.idempotency_key != application.idempotency_key:
             if application.idempotency_key or not self.may_give_keys:
                 namesake = f"{application.owner}'s application {shown(spec.name)} (id {application.id})"
-                raise InputError(
-                    f"{namesake} has not finished, and this key is new; choose another name", "name"
-                )
+                raise InputError(f"{namesake} has not finished; a new one needs another name", "name")
             application.idempotency_key = spec.idempotency_key
         if spec.queue and spec.queue != before["queue"]:
             with at("queue"):

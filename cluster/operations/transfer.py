@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from django.apps import apps
+from django.contrib.auth.models import User
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -28,6 +29,9 @@ def back_up(path: Path) -> int:
     """Write the cluster, as of one moment, to a new SQLite file. Returns the number of rows."""
     if path.exists():
         raise InputError("it exists already")
+    if _is_empty() and not User.objects.exists():
+        database = connections[DEFAULT_DB_ALIAS].settings_dict["NAME"]
+        raise InputError(f"nothing to back up in {database}; check TREADLE_HOME and DATABASE_URL")
     with tempfile.NamedTemporaryFile(dir=path.parent) as draft:  # mode 0600, and no name until it is whole
         with _opened(draft.name) as file, consistent_read():
             rows = _copy(connections[DEFAULT_DB_ALIAS], file)
@@ -41,9 +45,15 @@ def restore_backup(path: Path, scratch_folder: Path) -> int:
         _duplicate(path, copy.name)
         with _opened(copy.name) as file, transaction.atomic():
             Cluster.objects.select_for_update().get()
-            if Queue.objects.count() > 1 or any(each.objects.exists() for each in (Node, Label, Application)):
+            if not _is_empty():
                 raise InputError("this cluster is not empty; restore into a new database")
             return _copy(file, connections[DEFAULT_DB_ALIAS])
+
+
+def _is_empty() -> bool:
+    return Queue.objects.count() <= 1 and not any(
+        each.objects.exists() for each in (Node, Label, Application)
+    )
 
 
 def _duplicate(path: Path, to: str) -> None:

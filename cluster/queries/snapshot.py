@@ -4,11 +4,12 @@ from dataclasses import fields
 from datetime import UTC, datetime
 
 import numpy as np
-from django.db.models import Q, TextField
+from django.db.models import F, Q, TextField
 from django.db.models.functions import Cast
+from django.db.models.lookups import IsNull
 
 import scheduler
-from cluster.models import Application, Cluster, Container, Hold, Label, Node, Queue, Request
+from cluster.models import Agent, Application, Cluster, Container, Hold, Label, Node, Queue, Request
 from cluster.queries.labels import labels_by_node
 from cluster.queries.reading import Joined, consistent_read, decoded, raw_rows
 
@@ -49,11 +50,17 @@ def _text(field: str) -> Cast:
 
 
 def _nodes() -> list[scheduler.Node]:
-    labels = labels_by_node()
+    labels, with_agent = labels_by_node(), set(Agent.objects.values_list("node", flat=True))
     rows = Node.objects.order_by("id").values_list("id", "name", "rack", "state", _text("capacity"))
     return [
         scheduler.Node(
-            id=pk, name=name, rack=rack, state=state, capacity=decoded(capacity), labels=labels[pk]
+            id=pk,
+            name=name,
+            rack=rack,
+            state=state,
+            capacity=decoded(capacity),
+            labels=labels[pk],
+            has_agent=pk in with_agent,
         )
         for pk, name, rack, state, capacity in raw_rows(rows)
     ]
@@ -77,20 +84,21 @@ def _applications() -> list[scheduler.Application]:
 
 def engine_requests() -> list[scheduler.Request]:
     rows = Request.objects.active().values_list(
-        "application__finished_at", "count", "finished", "waiting_since",
+        "application__finished_at", "count", "finished", "waiting_since", IsNull(F("command"), False),
         *map(_text, ("resources", "hosts", "racks", "tags")), *_REQUEST_FIELDS,
     )  # fmt: skip
     return [
         scheduler.Request(
             wanted=0 if killed_at else max(count - finished, 0),
             waiting_since=_seconds(since) or 0,
+            has_command=bool(has_command),
             size=decoded(size),
             hosts=decoded(hosts),
             racks=decoded(racks),
             tags=decoded(tags),
             **dict(zip(_REQUEST_FIELDS, rest, strict=True)),
         )
-        for killed_at, count, finished, since, size, hosts, racks, tags, *rest in raw_rows(rows)
+        for killed_at, count, finished, since, has_command, size, hosts, racks, tags, *rest in raw_rows(rows)
     ]
 
 

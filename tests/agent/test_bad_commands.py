@@ -38,6 +38,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         (["agent", "--allow-root", "--cpu", "many"], "cpu: 'many' is not an amount"),
         (["agent", "--allow-root", "--label", "a,b"], "--label: 'a,b' is not a label"),
         (["agent", "--allow-root", "--wrapper", "no-such-program x"], "--wrapper: there is no program"),
+        (["agent", "--allow-root", "--wrapper", "env X={mem}"], "--wrapper: {mem} stands for nothing"),
         (["agent", "--allow-root", "--pass-env", "TREADLE_TOKEN"], "never given the agent's token"),
     ],
 )

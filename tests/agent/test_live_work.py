@@ -61,7 +61,7 @@ def test_a_time_limit_ends_a_command(cluster):
 def test_a_memory_limit_ends_a_command(cluster):
     hog = [sys.executable, "-c", "import time; block = b'x' * (100 << 20); time.sleep(600)"]
     (container,) = cluster.ended(cluster.submit("hog", hog, resources={"cpu": 1, "memory": 48}))
-    assert container["state"] == "failed"
+    assert outcomes([container]) == [("failed", 137)]
     assert container["reason"].startswith("It passed its memory limit of 48 MiB")
 
 

@@ -179,10 +179,10 @@ def test_a_container_from_before_a_reboot_is_lost(bench):
 
 
 def test_a_wrapper_gets_the_size_and_the_command_but_not_the_requests_variables(bench):
-    wrapper = ["/bin/sh", "-c", 'echo "$0 outside=$A"; exec "$@"', "{memory}M,{cpu},{unknown}"]
+    wrapper = ["/bin/sh", "-c", 'echo "$0 outside=$A"; exec "$@"', "{memory}M,{cpu},${unknown}"]
     bench.restart(wrapper=wrapper, capacity={"memory": 512})
     bench.run('echo "inside=$A"', env={"A": "it's {cpu}"}, resources={"cpu": 0.5})
-    assert bench.output() == "512M,0.5,{unknown} outside=\ninside=it's {cpu}\n"
+    assert bench.output() == "512M,0.5,${unknown} outside=\ninside=it's {cpu}\n"
 
 
 def test_output_on_disk_is_bounded_and_its_tail_spans_segments(bench):

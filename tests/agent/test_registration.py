@@ -1,6 +1,11 @@
+from collections import Counter
+
 import pytest
 
+from cluster.documents.preview import preview
 from cluster.models import Node
+from cluster.operations.specs import ApplicationSpec, parse
+from cluster.operations.submission import submit
 from scheduler import InputError
 from tests.agent.pretend import PretendAgent
 
@@ -46,3 +51,16 @@ def test_a_bad_description_registers_nothing(world):
     with pytest.raises(InputError, match="machine: resources: gpu: a node has a whole number"):
         PretendAgent(world, resources={"gpu": 0.5}).beat()
     assert not Node.objects.exists()
+
+
+JOB = {"name": "job", "requests": [{"count": 5, "resources": {"cpu": 1}, "command": "true"}]}
+
+
+def test_a_command_goes_to_a_node_with_an_agent_while_one_has_room(world, agent):
+    world.load("nodes: [{name: books, resources: {cpu: 8}}]")
+    world.submit("resident", 4, hosts=["books"])
+    shown = preview(world.admin, lambda change: submit(change, parse(ApplicationSpec, JOB)), world.now)
+    assert Counter(each["node"] for each in shown.started) == {"n1": 4, "books": 1}
+    world.submit("no-command")
+    world.load({"applications": [JOB]})
+    assert (world.where("job"), world.where("no-command")) == ({"n1": 4, "books": 1}, {"books": 1})

@@ -64,6 +64,7 @@ def test_bulk_actions_reach_the_selected_nodes_only(api, selection, chosen):
         ({"names": ["n1"], "rack": "/r1"}, "give either names"),
         ({"names": ["n1", "n22"]}, "there is no node 'n22'; did you mean 'n2'"),
         ({"expression": "sdd"}, "expression: column 1"),
+        ({"rack": "/r11"}, "rack: no node is in the rack '/r11'; did you mean '/r1'"),
         ({"pattern": "/(/"}, "pattern: "),
     ],
 )

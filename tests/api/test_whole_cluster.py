@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from cluster.models import Node
@@ -20,6 +21,18 @@ def test_a_file_is_applied_once_whatever_it_is_called(api, text, content_type):
     first, second = (api.post("apply/", text, content_type=content_type).json() for _ in range(2))
     assert [(change["action"], change["name"]) for change in first["changes"]] == [("created", "n4")]
     assert second == {"changes": [], "warnings": []}
+
+
+def test_a_file_inside_a_form_is_refused_and_not_read_with_its_boundaries(api):
+    upload = SimpleUploadedFile("nodes.csv", b"name,cpu\nn4,8\n")
+    assert "--data-binary" in refusal(api.post("apply/", {"file": upload}, format="multipart"), 415)
+    assert Node.objects.count() == 3
+
+
+@pytest.mark.parametrize("query", ["", "?dry_run=true"])
+def test_likely_mistakes_are_among_the_warnings(api, query):
+    answer = api.post(f"apply/{query}", {"applications": [job(racks=["r1"])]}).json()
+    assert answer["warnings"] == ["request job/main: no node is in the rack 'r1'; did you mean '/r1'?"]
 
 
 def test_a_document_is_applied_whole_or_not_at_all(api):

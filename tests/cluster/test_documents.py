@@ -119,6 +119,7 @@ def test_an_export_still_loads_after_a_label_that_work_names_is_deleted(world):
             "queues: [{path: a, label_expression: 'fleet && sdd'}]",
             "column 10: no label 'sdd' is declared; did you mean 'ssd'?",
         ),
+        ("queue_mappings: [{queue: '%usr'}]", "'%usr' stands for nothing"),
         ("queues: [{path: default.child}]", "root.default has unfinished applications"),
         ("applications: [{name: x, queue: ml, resources: {cpu: 1}}]", "root.ml is a parent queue"),
         ("applications: [{name: x, queue: ml.trian, resources: {cpu: 1}}]", "did you mean 'root.ml.train'?"),
@@ -213,7 +214,7 @@ def test_a_key_makes_a_retry_harmless_but_not_an_edited_export(world):
     world.load(edited)
     assert world.load("applications: [{name: job, idempotency_key: k, requests: [{count: 1}]}]") == []
     assert world.request("job").count == 3
-    with pytest.raises(InputError, match="has not finished, and this key is new"):
+    with pytest.raises(InputError, match="has not finished; a new one needs another name"):
         world.load("applications: [{name: job, idempotency_key: other}]")
     with pytest.raises(InputError, match="a has the same key"):
         world.load("applications: [{name: a, idempotency_key: x}, {name: b, idempotency_key: x}]")

@@ -25,6 +25,11 @@ def test_a_preview_shows_edits_and_violations_and_changes_nothing(operator, clus
     assert Event.objects.last().actor == "a-operator"
 
 
+def test_a_preview_points_out_a_likely_mistake(operator, cluster):
+    page, _ = previewed(operator, "/queues/new/", path="ops", max="gpuu: 1")
+    assert "Queue root.ops: no node offers 'gpuu'; did you mean 'gpu'?" in text_of(page)
+
+
 def test_apply_is_refused_when_it_would_now_harm_other_work(operator, cluster):
     _, apply = previewed(operator, "/nodes/relabel/", pattern="n2", remove="ssd")
     cluster.submit("newcomer", label_expression="ssd", hosts=["n2"])
@@ -67,6 +72,9 @@ def test_a_row_that_comes_to_match_after_the_preview_is_not_acted_on_unseen(oper
         ("/nodes/drain/", {"rack": "/r9"}, "selects no node"),
         ("/nodes/drain/", {"rack": "/r1", "deadline": "1e99"}, "deadline: expected seconds"),
         ("/nodes/relabel/", {"rack": "/r1", "add": "a=1, a=2"}, "one value per key"),
+        ("/nodes/relabel/", {"rack": "/r1", "remove": "sdd"}, "did you mean 'ssd'"),
+        ("/labels/new/", {"name": "ssd", "exclusive": "on"}, "ssd exists already"),
+        ("/queues/new/", {"path": "ml", "weight": "7"}, "root.ml exists already"),
         ("/applications/kill/", {}, "selects no application"),
         ("/queues/new/", {"path": "x", "max": "cpu: [1"}, "Max:"),
         ("/queues/new/", {"path": "x", "min": "cpu: 2", "max": "cpu: 1"}, "is above the max"),
@@ -114,7 +122,7 @@ def test_editing_a_queue_applies_only_the_fields_that_were_touched(operator, clu
 def test_labels_queues_nodes_and_settings_can_be_made_edited_and_removed(operator, cluster):
     applied(operator, "/labels/new/", name="vault", exclusive="on")
     applied(operator, "/queues/new/", path="ops", max="memory: 1Gi", label_expression="vault")
-    applied(operator, f"/nodes/{Node.objects.get(name='n2').id}/edit/", resources="cpu: 9")
+    applied(operator, f"/nodes/{Node.objects.get(name='n2').id}/edit/", resources="cpu:9")
     applied(operator, "/settings/", placement="spread")
     label, queue = Label.objects.get(exclusive=True), Queue.objects.get(max={"memory": 1_024_000})
     assert (Cluster.get().placement, Node.objects.get(name="n2").capacity) == ("spread", {"cpu": 9000})

@@ -84,7 +84,7 @@ def test_labels_keep_their_spaces_where_commas_divide_them():
     ("content", "message"),
     [
         ("name;cpu\nn1;1,024", "line 2: cpu: '1,024' may have a thousands separator or a decimal mark"),
-        ("name;cpu\nn1;1.024", "write 1024 or 1.0240"),
+        ("name;cpu\nn1;1.024", "write 1024, or 1.0240 for the fraction"),
         ("name,memory\nn1,262.144", "may have a thousands separator"),
         ("name,cpu\nn1,1,5", "line 2: column 3: '5' is under no heading"),
         ("name,cpu\nn1,four", "line 2: resources: cpu: 'four' is not an amount"),

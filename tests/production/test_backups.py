@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from benchmarks.installation import Installation
-from cluster.operations.transfer import restore_backup
+from cluster.operations.transfer import back_up, restore_backup
 from scheduler import InputError
 from tests.production.releases.record import fill
 from tests.servers import postgres_server
@@ -56,6 +56,12 @@ def test_a_cluster_moves_to_postgres_with_nothing_lost_and_goes_on(original, tmp
         assert contents(tmp_path / "again.sqlite3") == contents(original.backup)
         moved.run("load", "-", stdin="nodes: [{name: g2, resources: {cpu: 4, gpu: 1}, labels: [new]}]")
         assert "Containers placed: 1." in moved.run("schedule").stdout
+
+
+def test_a_data_folder_that_holds_no_cluster_is_not_backed_up_as_an_empty_one(db, tmp_path):
+    with pytest.raises(InputError, match="nothing to back up"):
+        back_up(tmp_path / "backup.sqlite3")
+    assert not list(tmp_path.iterdir())
 
 
 def test_nothing_is_overwritten(original):

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from cluster.agent import machine
 from cluster.agent.commands.common import add_amounts, amounts
-from cluster.agent.launching import INHERITED, Launcher
+from cluster.agent.launching import INHERITED, PLACEHOLDER, PLACEHOLDERS, Launcher
 from cluster.agent.node import NodeAgent
 from cluster.agent.processes import hide_from_peers
 from cluster.agent.protocol import Machine
@@ -104,6 +104,11 @@ def _wrapper(text: str) -> list[str]:
         raise InputError(str(error).lower(), "--wrapper") from None
     if not words:
         return []
+    for name in PLACEHOLDER.findall(text):
+        if name not in PLACEHOLDERS:
+            raise InputError(
+                f"{{{name}}} stands for nothing; use one of {', '.join(PLACEHOLDERS)}", "--wrapper"
+            )
     if not (program := shutil.which(words[0])):
         raise InputError(f"there is no program {shown(words[0])}", "--wrapper")
     return [os.path.abspath(program), *words[1:]]

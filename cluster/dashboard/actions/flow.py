@@ -77,6 +77,11 @@ class EditAction(Action):
     def edited(self) -> Entry:
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
+    def refuse_namesake(self, **key: str) -> None:
+        """An entry with a name that is in use would edit that row, which a form for a new one must not."""
+        if self.model and not self.subject and (row := self.model._default_manager.filter(**key).first()):
+            raise InputError(f"{row} exists already; edit it from its own page")
+
 
 def view_of(action: type[Action]) -> View:
     def view(request: Visit, pk: int | None = None) -> HttpResponse:

@@ -137,7 +137,9 @@ class EditLabel(EditAction):
 
     def perform(self, change: Change) -> None:
         name = self.subject.name if self.subject else self.cleaned_data["name"]
-        labels.apply_labels(change, [parse(LabelSpec, self.edited() | {"name": name})])
+        spec = parse(LabelSpec, self.edited() | {"name": name})
+        self.refuse_namesake(name=spec.name)
+        labels.apply_labels(change, [spec])
 
 
 class DeleteLabel(Action):

@@ -65,7 +65,9 @@ class EditQueue(EditAction):
 
     def perform(self, change: Change) -> None:
         path = self.subject.path if self.subject else self.cleaned_data["path"]
-        apply_queues(change, [parse(QueueSpec, self.edited() | {"path": path})])
+        spec = parse(QueueSpec, self.edited() | {"path": path})
+        self.refuse_namesake(path=spec.path)
+        apply_queues(change, [spec])
 
 
 class DeleteQueue(Action):

@@ -52,7 +52,7 @@ class Table:
             if self.decimal_point and is_usual_decimal_mark and not whole:
                 return cell
             if is_usual_decimal_mark or not whole:
-                readings = f"{digits.replace(ambiguous[1], '')} or {digits}0"
+                readings = f"{digits.replace(ambiguous[1], '')}, or {digits}0 for the fraction"
                 cause = f"may have a thousands separator or a decimal mark: write {readings}"
                 raise InputError(f"{shown(cell)} {cause}")
         if grouped := _GROUPED.fullmatch(digits):

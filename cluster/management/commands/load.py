@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from cluster.documents.apply import apply_readings
-from cluster.documents.preview import Preview, edits, preview
+from cluster.documents.preview import Preview, outcome, preview
 from cluster.management import files
 from cluster.management.base import TreadleCommand
 from cluster.management.progress import progress
@@ -30,11 +30,12 @@ class Command(TreadleCommand):
             if shown is None:
                 with changing(admin) as change:
                     action(change)
-        result = shown.as_json() if shown else {"changes": edits(change)}
+        result = shown.as_json() if shown else outcome(change)
+        for warning in result["warnings"]:
+            self.note(f"Warning: {warning}")
         if options["json"]:
-            return self.print_json(
-                result | {"warnings": [f"{r.source}: {w}" for r in readings for w in r.warnings]}
-            )
+            result["warnings"][:0] = [f"{r.source}: {w}" for r in readings for w in r.warnings]
+            return self.print_json(result)
         print_changes(self.console, result["changes"])
         if shown:
             self._print_effects(shown)

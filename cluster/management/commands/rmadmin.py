@@ -1,3 +1,4 @@
+from argparse import SUPPRESS
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -29,6 +30,7 @@ class Command(TreadleCommand):
         )
         verb("-loadlabels", dest="file", metavar="FILE", help="load a node.labels file")
         verb("-showLabels", dest="show", action="store_true", help="list each node's labels")
+        verb("-refreshQueues", "-refreshNodes", dest="refresh", action="store_true", help=SUPPRESS)
         parser.add_argument("nodes", nargs="*", metavar="NODES", help='"n1=a,b n2:45454=c n3"')
         parser.add_argument(
             "-failOnUnknownNodes",
@@ -38,6 +40,8 @@ class Command(TreadleCommand):
         )
 
     def handle(self, **options: Any) -> None:
+        if options["refresh"]:
+            raise CommandError("changes take effect at once; apply an edited file with `treadle load FILE`")
         if (options["nodes"] or options["known_only"]) and not options["replace"]:
             raise CommandError(
                 "NODES and -failOnUnknownNodes go with -replaceLabelsOnNode; join labels with commas"

@@ -1,0 +1,97 @@
+"""Edits that are allowed, since the nodes they need may join later, but that are more likely mistakes."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from cluster.models import Cluster, Node, Queue
+from cluster.queries import usage
+from cluster.queries.entries import Entry
+from cluster.queries.labels import Carrying, declared_keys
+from scheduler.constraints import attributes, parse_constraint
+from scheduler.errors import nearest, shown
+from scheduler.labels import key_of
+from scheduler.resources import EVERY_TYPE, added, describe_amount
+
+_MOST = 20
+_QUOTAS = ("min", "max", "max_container", "user_max")
+
+
+def doubts(changes: Iterable[Entry]) -> list[str]:
+    """About edits that have been made. With no nodes yet, there is nothing to hold them against."""
+    edits = [change for change in changes if change["action"] in ("created", "updated")]
+    if not Node.objects.exists():
+        return []
+    known = _Known()
+    found = (f"{edit['kind']} {edit['name']}: {doubt}" for edit in edits for doubt in known.doubts(edit))
+    return list(islice(found, _MOST)) + list(islice(_overpromised(edits), _MOST))
+
+
+class _Known:
+    def doubts(self, edit: Entry) -> Iterator[str]:
+        if edit["kind"] == "queue":
+            yield from self._queue(edit["after"])
+        elif edit["kind"] == "request":
+            yield from self._request(edit["after"])
+
+    def _queue(self, entry: Entry) -> Iterator[str]:
+        by_label = entry.get("label_quotas", {})
+        quotas = [
+            *(entry.get(key, ()) for key in _QUOTAS),
+            *(q for own in by_label.values() for q in own.values()),
+        ]
+        for kind in dict.fromkeys(kind for quota in quotas for kind in quota):
+            if kind not in ("cpu", "memory", EVERY_TYPE) and kind not in self._types:
+                yield f"no node offers {shown(kind)}{nearest(kind, self._types)}"
+        for label in dict.fromkeys([*by_label, *(entry.get("accessible_labels") or ())]):
+            if label != "*" and label not in self._labels:
+                yield f"no node has the label {shown(label)}{nearest(label, self._labels)}"
+
+    def _request(self, entry: Entry) -> Iterator[str]:
+        for host in entry.get("hosts", ()):
+            if host not in self._racks_by_node:
+                yield f"there is no node {shown(host)}{nearest(host, islice(self._racks_by_node, 10_000))}"
+        for rack in entry.get("racks", ()):
+            if rack not in self._racks:
+                yield f"no node is in the rack {shown(rack)}{nearest(rack, self._racks)}"
+        for rule in (entry.get("constraint", ""), entry.get("prefer", "")):
+            for test in attributes(parse_constraint(rule)):
+                if self._keys.isdisjoint(test.keys):
+                    yield f"no label {shown(test.name)} is declared{nearest(test.name, self._keys)}"
+
+    @cached_property
+    def _types(self) -> set[str]:
+        return {*usage.capacity(), *Cluster.get().resource_types}
+
+    @cached_property
+    def _labels(self) -> set[str]:
+        carried = list(Carrying.objects.values_list("label__name", flat=True).distinct())
+        return {*carried, *map(key_of, carried)}
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return declared_keys()
+
+    @cached_property
+    def _racks_by_node(self) -> dict[str, str]:
+        return dict(Node.objects.values_list("name", "rack"))
+
+    @cached_property
+    def _racks(self) -> set[str]:
+        return set(self._racks_by_node.values())
+
+
+def _overpromised(edits: list[Entry]) -> Iterator[str]:
+    """Percentages are of each queue's own reach, so only amounts are added up."""
+    parents = {e["name"].rpartition(".")[0] for e in edits if e["kind"] == "queue" and e["after"].get("min")}
+    if not parents:
+        return
+    total, mins = usage.capacity(), {parent: list[tuple[dict[str, int], int]]() for parent in sorted(parents)}
+    for path, quota in Queue.objects.values_list("path", "min"):
+        amounts = {kind: bound for kind, bound in quota.items() if isinstance(bound, int)}
+        mins.get(path.rpartition(".")[0], []).append((amounts, 1))
+    for parent, promised in mins.items():
+        for kind, amount in added(promised).items():
+            if amount > total[kind] > 0:
+                owed, there = describe_amount(kind, amount), describe_amount(kind, total[kind])
+                yield f"queue {parent or 'root'}: the mins add up to {owed} {kind}, and the cluster has {there}"

@@ -1,0 +1,47 @@
+import pytest
+
+from cluster.queries.doubts import doubts
+
+NODES = (
+    "nodes: [{name: node1, rack: /r1, resources: {cpu: 8, gpu: 2}, labels: [secure, rm.yarn.io/os=linux]}]"
+)
+
+
+def doubts_about(world, source):
+    return doubts(event.as_change() for event in world.load(source, settle=False))
+
+
+def job(keys):
+    return f"applications: [{{name: job, requests: [{{resources: {{cpu: 1}}, {keys}}}]}}]"
+
+
+@pytest.mark.parametrize(
+    ("source", "doubt"),
+    [
+        ("queues: [{path: a, max: {gpuu: 1}}]", "queue root.a: no node offers 'gpuu'; did you mean 'gpu'?"),
+        ("queues: [{path: a, label_quotas: {secure: {min: {fpga: 1}}}}]", "no node offers 'fpga'"),
+        ("queues: [{path: a, accessible_labels: [secur]}]", "the label 'secur'; did you mean 'secure'?"),
+        ("queues: [{path: a, label_quotas: {nope: {max: {gpu: 1}}}}]", "no node has the label 'nope'"),
+        (
+            "queues: [{path: a, min: {gpu: 2}}, {path: b, min: {gpu: 1, cpu: 50%}}]",
+            "queue root: the mins add up to 3 gpu, and the cluster has 2",
+        ),
+        (job("hosts: [node2]"), "request job/main: there is no node 'node2'; did you mean 'node1'?"),
+        (job("racks: [r1]"), "no node is in the rack 'r1'; did you mean '/r1'?"),
+        (job("constraint: 'OR(IN,NODE,x:oss!=windows)'"), "no label 'oss' is declared"),
+    ],
+)
+def test_a_likely_mistake_is_applied_with_a_warning(world, source, doubt):
+    world.load(NODES, settle=False)
+    (said,) = doubts_about(world, source)
+    assert doubt in said
+
+
+def test_sound_edits_raise_no_doubt(world):
+    queues = "queues: [{path: a, min: {gpu: 2}, max: 50%, user_max: {memory: 1Gi}, accessible_labels: ['*']}]"
+    work = job("hosts: [node1], racks: [/r1], constraint: os!=windows")
+    assert doubts_about(world, f"{NODES}\n{queues}\n{work}") == []
+
+
+def test_queues_may_come_before_any_node(world):
+    assert doubts_about(world, "queues: [{path: a, min: {gpu: 8}}]") == []
