@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 import httpx
+import psutil
 
 from benchmarks.installation import Server
 from benchmarks.servers import Postgres, Redis, postgres_programs
@@ -22,6 +23,13 @@ def serving(installation, *arguments, port=None):
     ):
         client.server, client.token = server, token
         yield client
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def redis_server(folder):

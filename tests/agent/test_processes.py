@@ -14,15 +14,9 @@ from cluster.agent.launching import Launcher
 from cluster.agent.node import NodeAgent
 from cluster.agent.protocol import Assignment, HeartbeatReply, Launch, Machine
 from scheduler import InputError
+from tests.servers import is_gone
 
 KEY = "1-a"
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def assignment(command, key=KEY, **launch):

@@ -7,22 +7,16 @@ from rest_framework.test import APIClient
 from cluster.agent.streams import TAIL
 from cluster.documents.scratch import copy_of_cluster
 from cluster.models import Agent, Container, Node
-from cluster.operations.accounts import create_token
-from cluster.operations.change import changing
 from cluster.queries.logs import tail
+from tests.api.clients import client_for
 
 HEARTBEAT = "/api/v1/agents/heartbeat/"
 BEAT = {"node": "n1", "identity": "a1", "sequence": 1, "machine": {"resources": {"cpu": 4}}}
 
 
-def client_of(user, node=""):
-    with changing(None) as change:
-        return APIClient(HTTP_AUTHORIZATION=f"Token {create_token(change, user, node=node)}")
-
-
 @pytest.fixture
 def beat(world, make_user):
-    client = client_of(make_user("robot", "agent"), node="n1")
+    client = client_for(make_user("robot", "agent"), node="n1")
     return lambda **changes: client.post(HEARTBEAT, BEAT | changes, format="json")
 
 
@@ -44,7 +38,7 @@ def write(world, beat, make_user):
 
 
 def logs(user, **query):
-    return client_of(user).get(f"/api/v1/containers/{Container.objects.get().id}/logs/", query)
+    return client_for(user).get(f"/api/v1/containers/{Container.objects.get().id}/logs/", query)
 
 
 def test_a_token_limited_to_a_node_speaks_for_no_other(beat):
@@ -55,7 +49,7 @@ def test_a_token_limited_to_a_node_speaks_for_no_other(beat):
 
 def test_only_an_agents_token_may_send_heartbeats(world, make_user):
     assert APIClient().post(HEARTBEAT, BEAT, format="json").status_code == 401
-    assert client_of(make_user("sam", "submitter")).post(HEARTBEAT, BEAT, format="json").status_code == 403
+    assert client_for(make_user("sam", "submitter")).post(HEARTBEAT, BEAT, format="json").status_code == 403
     assert not Node.objects.exists()
 
 
@@ -126,13 +120,13 @@ def test_logs_are_for_the_owner_and_operators(world, write, make_user):
     users = [owner, make_user("olga", "operator"), make_user("sam", "submitter"), make_user("bot", "agent")]
     assert [logs(user).status_code for user in users] == [200, 200, 403, 403]
     assert logs(owner, stdout_from="-1").status_code == 400
-    assert client_of(owner).get("/api/v1/containers/999/logs/").status_code == 404
+    assert client_for(owner).get("/api/v1/containers/999/logs/").status_code == 404
 
 
 def test_silent_agents_are_listed_and_confirmed_lost(world, beat, make_user):
     beat()
     Agent.objects.update(seen_at=world.now - timedelta(hours=1))
-    submitter, operator = client_of(make_user("sam", "submitter")), client_of(world.admin)
+    submitter, operator = client_for(make_user("sam", "submitter")), client_for(world.admin)
     assert [each["node"] for each in submitter.get("/api/v1/agents/silent/").json()["agents"]] == ["n1"]
     assert submitter.post("/api/v1/agents/confirm-lost/").status_code == 403
     assert operator.post("/api/v1/agents/confirm-lost/?dry_run=true").status_code == 400

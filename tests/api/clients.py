@@ -14,6 +14,20 @@ queues:
   - {path: root.ml}
   - {path: root.web}
 """
+BAD_BODIES = {
+    "list": b"[1]",
+    "null": b"null",
+    "cut short": b'{"name": ',
+    "two values": b'{"a": 1} {"a": 1}',
+    "not UTF-8": b'{"name": "\xff"}',
+    "raw NUL": b'{"name": "\0"}',
+    "escaped NUL": rb'{"name": "a\u0000", "nodes": [{"name": "a\u0000"}]}',
+    "surrogate": rb'{"\ud800": 1, "requests": [{"name": "\ud800"}]}',
+    "huge number": b'{"priority": ' + b"9" * 5000 + b"}",
+    "not a number": b'{"name": NaN, "priority": Infinity}',
+    "deep": b'{"name": ' + b"[" * 5000 + b"]" * 5000 + b"}",
+    "key twice": b'{"name": "a", "name": "b"}',
+}
 
 
 class Client(APIClient):

@@ -2,7 +2,7 @@ import pytest
 from django.db import OperationalError
 
 from cluster.models import Event
-from tests.api.clients import job, refusal
+from tests.api.clients import BAD_BODIES, job, refusal
 
 WRITES = [
     ("POST", "nodes/"),
@@ -17,20 +17,6 @@ WRITES = [
     ("PATCH", "settings/"),
     ("POST", "apply/"),
 ]
-BODIES = {
-    "list": b"[1]",
-    "null": b"null",
-    "cut short": b'{"name": ',
-    "two values": b'{"a": 1} {"a": 1}',
-    "not UTF-8": b'{"name": "\xff"}',
-    "raw NUL": b'{"name": "\0"}',
-    "escaped NUL": rb'{"name": "a\u0000", "nodes": [{"name": "a\u0000"}]}',
-    "surrogate": rb'{"\ud800": 1, "requests": [{"name": "\ud800"}]}',
-    "huge number": b'{"priority": ' + b"9" * 5000 + b"}",
-    "not a number": b'{"name": NaN, "priority": Infinity}',
-    "deep": b'{"name": ' + b"[" * 5000 + b"]" * 5000 + b"}",
-    "key twice": b'{"name": "a", "name": "b"}',
-}
 
 
 @pytest.mark.parametrize("content_type", ["application/json", "application/yaml"])
@@ -38,7 +24,7 @@ def test_a_bad_body_is_refused_on_every_route_and_changes_nothing(api, world, co
     world.submit("db")
     events = Event.objects.count()
     for method, path in WRITES:
-        for kind, body in BODIES.items():
+        for kind, body in BAD_BODIES.items():
             response = api.generic(method, path, body, content_type)
             assert response.status_code == 400, (method, path, kind)
             assert 0 < len(refusal(response)) < 300

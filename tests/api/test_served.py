@@ -2,13 +2,12 @@
 
 from contextlib import ExitStack
 
-import psutil
 import pytest
 
 from benchmarks.installation import Installation
 from benchmarks.servers import wait_until
 from tests.api.clients import CLUSTER, job
-from tests.servers import redis_server, serving
+from tests.servers import is_gone, redis_server, serving
 
 
 @pytest.fixture(params=["file broker", "redis"])
@@ -16,13 +15,6 @@ def installation(request, tmp_path):
     with ExitStack() as stack:
         url = stack.enter_context(redis_server(tmp_path)).url if request.param == "redis" else ""
         yield Installation(tmp_path / "home", REDIS_URL=url)
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def run_to_completion(client, name):
@@ -45,5 +37,5 @@ def test_the_worker_places_work_is_restarted_when_killed_and_is_not_left_behind(
         assert worker not in client.server.processes("celery")
         family = client.server.processes()
     assert len(family) >= 4
-    wait_until(lambda: all(map(is_gone, family)))
+    wait_until(lambda: all(is_gone(process.pid) for process in family))
     assert "Traceback" not in client.server.log.read_text()

@@ -28,7 +28,7 @@ def counts(why):
     return dict(sum((Counter({reason["code"]: reason["nodes"]}) for reason in why["reasons"]), Counter()))
 
 
-def test_f01_fair_share_is_of_the_pool_that_a_queue_can_use(world):
+def test_fair_share_is_of_the_pool_that_a_queue_can_use(world):
     world.load(
         {
             "settings": {"preemption": True},
@@ -45,7 +45,7 @@ def test_f01_fair_share_is_of_the_pool_that_a_queue_can_use(world):
     assert {*world.where("a"), *world.where("b")} == {"t1", "t2"}
 
 
-def test_f02_zero_weight_gets_only_leftovers_and_no_nan(world):
+def test_zero_weight_gets_only_leftovers_and_no_nan(world):
     def report_is_finite():
         return json.dumps(world.report(), allow_nan=False)
 
@@ -63,7 +63,7 @@ def test_f02_zero_weight_gets_only_leftovers_and_no_nan(world):
 
 
 @pytest.mark.parametrize("cpu", [10, 10.5])
-def test_f03_a_siblings_hoard_does_not_starve_a_queue(world, cpu):
+def test_a_siblings_hoard_does_not_starve_a_queue(world, cpu):
     world.load({"nodes": nodes("n1", cpu=cpu, gpu=10), "queues": queues("a", "b.b1", "b.b2")})
     world.submit("a", 100, queue="a", resources={"gpu": 1}, settle=False)
     world.submit("b1", 100, queue="b.b1", settle=False)
@@ -74,7 +74,7 @@ def test_f03_a_siblings_hoard_does_not_starve_a_queue(world, cpu):
         world.finish("b2", 1)
 
 
-def test_f04_one_limit_reached_does_not_shut_the_queue(world):
+def test_one_limit_reached_does_not_shut_the_queue(world):
     world.load({"nodes": nodes("n1", cpu=16, gpu=4), "queues": queues("q", max={"gpu": 2})})
     world.submit("gpus", 3, queue="q", resources=ONE_GPU)
     world.submit("cpus", 6, queue="q", resources={"cpu": 2})
@@ -83,7 +83,7 @@ def test_f04_one_limit_reached_does_not_shut_the_queue(world):
     assert "gpu max of root.q is 2" in world.why("gpus")["summary"]
 
 
-def test_f05_a_huge_amount_is_refused_and_corrupts_nothing(world):
+def test_a_huge_amount_is_refused_and_corrupts_nothing(world):
     world.load({"nodes": nodes("n1", cpu=16, gpu=8), "queues": queues("q", max={"gpu": 4})})
     with pytest.raises(InputError, match=r"gpu: 9223372036854775807 is above the limit"):
         world.submit("huge", 2, queue="q", resources={"gpu": 2**63 - 1})
@@ -92,7 +92,7 @@ def test_f05_a_huge_amount_is_refused_and_corrupts_nothing(world):
     assert (world.why("ordinary")["count"], world.why("ordinary")["verdict"]) == (1, "quota")
 
 
-def test_f06_room_is_held_for_a_large_container(world):
+def test_room_is_held_for_a_large_container(world):
     world.load(
         {"settings": {"hold_wait": 0}, "nodes": nodes("n1", "n2", cpu=8), "queues": queues("small", "big")}
     )
@@ -107,7 +107,7 @@ def test_f06_room_is_held_for_a_large_container(world):
     assert world.running("big") == 1
 
 
-def test_f07_what_never_fits_blocks_nothing_and_is_told_so(world):
+def test_what_never_fits_blocks_nothing_and_is_told_so(world):
     world.load({"settings": {"preemption": True}, "nodes": nodes("n1", "n2", cpu=16, gpu=4)})
     world.submit("wide", resources={"cpu": 1, "gpu": 5})
     world.wait(600)
@@ -120,7 +120,7 @@ def test_f07_what_never_fits_blocks_nothing_and_is_told_so(world):
     assert "No node is large enough" in why["summary"] and "5 gpu asked, 4 at most" in why["summary"]
 
 
-def test_f08_two_gangs_take_turns_whole(world):
+def test_two_gangs_take_turns_whole(world):
     world.load({"nodes": nodes("n1", "n2", "n3", cpu=8, gpu=2), "queues": queues("a", "b")})
     world.submit("a", 4, queue="a", resources=ONE_GPU, gang=True, settle=False)
     world.submit("b", 4, queue="b", resources=ONE_GPU, gang=True)
@@ -132,7 +132,7 @@ def test_f08_two_gangs_take_turns_whole(world):
     assert world.running("b") == 4
 
 
-def test_f09_victims_are_taken_only_where_the_taker_can_run(world):
+def test_victims_are_taken_only_where_the_taker_can_run(world):
     world.load(
         {
             "settings": {"preemption": True},
@@ -148,7 +148,7 @@ def test_f09_victims_are_taken_only_where_the_taker_can_run(world):
     assert (world.where("db"), world.running("batch")) == ({"n3": 1}, 10)
 
 
-def test_f10_preemption_does_not_ping_pong(world):
+def test_preemption_does_not_ping_pong(world):
     world.load(
         {"settings": {"preemption": True}, "nodes": nodes("n1", cpu=32, gpu=3), "queues": queues("a", "b")}
     )
@@ -160,7 +160,7 @@ def test_f10_preemption_does_not_ping_pong(world):
     assert world.queue("root.b")["fair_share"]["gpu"] == 1.5
 
 
-def test_f11_removing_a_label_kills_nothing(world):
+def test_removing_a_label_kills_nothing(world):
     world.load({"nodes": nodes("n1", labels=["ssd"], cpu=8)})
     world.submit("old", 3, resources={"cpu": 2}, label_expression="ssd")
     world.load({"nodes": nodes("n2", labels=["ssd"], cpu=8)})
@@ -181,7 +181,7 @@ def test_f11_removing_a_label_kills_nothing(world):
 
 
 @pytest.mark.parametrize(("limit", "free", "fits"), [({}, 12, 2), ({"cpu": 6}, 6, 1)])
-def test_f12_headroom_is_what_would_really_start(world, limit, free, fits):
+def test_headroom_is_what_would_really_start(world, limit, free, fits):
     world.load(
         {
             "nodes": nodes("n1", "n2", "n3", labels=["ssd"], cpu=6) + nodes("n4", cpu=32),
@@ -198,7 +198,7 @@ def test_f12_headroom_is_what_would_really_start(world, limit, free, fits):
     assert world.running("app") == fits
 
 
-def test_f13_locality_widens_only_as_far_as_allowed(world):
+def test_locality_widens_only_as_far_as_allowed(world):
     world.load("""
         nodes:
           - {name: n1, rack: r1, resources: {cpu: 4}}
@@ -221,7 +221,7 @@ def test_f13_locality_widens_only_as_far_as_allowed(world):
     assert [container.locality for container in world.live()] == ["host", "host", "rack", "rack"]
 
 
-def test_f14_a_newcomer_respects_a_running_containers_rule(world):
+def test_a_newcomer_respects_a_running_containers_rule(world):
     world.load({"nodes": nodes("n1", cpu=16) + nodes("n2", cpu=4)})
     world.submit("db", resources={"cpu": 2}, hosts=["n1"], constraint="NOTIN,NODE,all/noisy")
     world.submit("loud", 3, resources={"cpu": 2}, tags=["noisy"])
@@ -233,13 +233,13 @@ def test_f14_a_newcomer_respects_a_running_containers_rule(world):
 
 
 @pytest.mark.parametrize(("third", "placed"), [(6, {"n3": 3}), (4, {"n3": 2}), (None, {})])
-def test_f15_the_first_k_start_together(world, third, placed):
+def test_the_first_k_start_together(world, third, placed):
     world.load({"nodes": nodes("n1", "n2", cpu=2) + (nodes("n3", cpu=third) if third else [])})
     world.submit("zk", 3, resources={"cpu": 2}, tags=["zk"], constraint="CARDINALITY,NODE,zk,2,9")
     assert world.where("zk") == placed
 
 
-def test_f16_every_node_is_counted_once(world):
+def test_every_node_is_counted_once(world):
     plain = nodes(*(f"p{index}" for index in range(6)), cpu=16, gpu=4)
     world.load(
         {"nodes": plain + nodes("closed", "busy1", "busy2", "serving", labels=["a100"], cpu=16, gpu=4)}

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from hypothesis import HealthCheck, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -11,6 +11,7 @@ from cluster.models import Application, Cluster, Container, Hold, Node, Violatio
 from cluster.operations.applications import kill_applications
 from cluster.operations.containers import finish_containers, move_containers
 from cluster.operations.nodes import remove_nodes, set_state
+from tests.scheduler.generated import examples
 from tests.world import World
 
 NODES = st.sampled_from(["n1", "n2", "n3"])
@@ -136,12 +137,4 @@ class Pressure(RuleBasedStateMachine):
 
 
 def test_any_sequence_of_events_keeps_the_invariants_and_comes_to_rest(scratch_only):
-    limits = settings(
-        max_examples=20,
-        stateful_step_count=20,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(Pressure, settings=limits)
+    run_state_machine_as_test(Pressure, settings=settings(examples(20), stateful_step_count=20))

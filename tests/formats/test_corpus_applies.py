@@ -4,7 +4,7 @@ import pytest
 from django.db import transaction
 
 from cluster.documents.apply import apply_readings
-from tests.formats.test_corpus import readings
+from tests.formats.corpus import readings
 
 
 @pytest.mark.parametrize(

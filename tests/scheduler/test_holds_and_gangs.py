@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from scheduler import Outlook, schedule
+from scheduler._placer import Placer
 from tests.scheduler.harness import Cluster
 
 CPU = {"cpu": 1}
@@ -64,6 +65,15 @@ def test_rival_requests_hold_a_tenth_of_their_nodes():
     for _ in range(60):
         cluster.submit(1, {"cpu": 3})
     assert len(cluster.round().holds) == 3
+
+
+def test_in_a_full_cluster_those_who_can_neither_start_nor_hold_get_no_turn(monkeypatch):
+    cluster, turns, place = nodes(*[4] * 30, hold_wait=0), [], Placer.place
+    for _ in range(1000):
+        cluster.submit(1, {"cpu": 3})
+    monkeypatch.setattr(Placer, "place", lambda *arguments: turns.append(1) or place(*arguments))
+    plan = cluster.round()
+    assert (len(plan.placements), len(plan.holds), len(turns)) == (30, 3, 34)
 
 
 def test_a_hold_gathers_a_whole_gpu_from_fractions():

@@ -106,6 +106,12 @@ def test_a_round_stops_at_its_limit_and_asks_for_another(cluster):
     assert [(len(plan.placements), plan.cut_short) for plan in plans] == [(3, True), (2, False)]
 
 
+@pytest.mark.parametrize(("count", "subject"), [(1, "It"), (3, "As much of it as fits")])
+def test_work_that_no_round_has_seen_is_promised_no_more_than_is_known(cluster, count, subject):
+    cluster.node("n", cpu=2)
+    assert cluster.why(cluster.submit(count, CPU)).summary == f"{subject} starts in the next round."
+
+
 def test_nothing_starts_while_paused():
     cluster = Cluster(paused=True)
     cluster.node("n", cpu=1)

@@ -62,6 +62,7 @@ def test_a_host_without_a_port_means_each_of_its_nodes(world):
         (["-addToClusterNodeLabels", "new(exclusive=yes)"], "exclusive=true|false"),
         (["-addToClusterNodeLabels", "new", "other"], "join labels with commas"),
         (["-removeFromClusterNodeLabels", "ssd,nope"], "no label 'nope'"),
+        (["-refreshQueues"], "changes take effect at once"),
         (["-loadlabels", "/no/such/file"], "cannot be read"),
     ],
 )

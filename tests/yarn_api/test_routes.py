@@ -4,8 +4,7 @@ from rest_framework.test import APIClient
 from cluster.formats import read_bytes
 from cluster.models import Application, Label
 from cluster.queries.labels import node_map
-from tests.api.clients import client_for
-from tests.api.test_bad_input import BODIES
+from tests.api.clients import BAD_BODIES, client_for
 
 
 def remote_error(response, status=400):
@@ -151,7 +150,7 @@ def test_bad_input_is_refused_in_yarns_shape(yarn, world):
     writes = [("POST", route) for route in ("apps", "add-node-labels", "replace-node-to-labels")]
     writes += [("PUT", f"apps/application_1_1/{key}") for key in ("state", "queue", "priority")]
     for method, route in writes:
-        for body in BODIES.values():
+        for body in BAD_BODIES.values():
             assert remote_error(yarn.generic(method, route, body, "application/json"))
     for value in ([[1]], {"a": {}}, "\0", 1e99):
         for key in ("application-name", "queue", "priority", "resource", "max-app-attempts"):
