@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils import timezone
 
 import scheduler
@@ -22,6 +25,8 @@ from cluster.queries.report import Report, report, violation_entries
 from cluster.rounds.driver import rounds_until_settled
 
 Action = Callable[[Change], object]
+_Effects = tuple[list[Entry], list[Entry]]
+"""The containers started, and those stopped."""
 _MOST_WAITS = 24
 _LIVE = ("starting", "running", "stopping")
 
@@ -43,6 +48,7 @@ class Preview:
     report: Report
     """Once rounds have settled, with every wait run out and no container reaching its duration."""
     started: list[Entry]
+    """This and `stopped` leave out what would have happened anyway."""
     stopped: list[Entry]
     """Preempted, lost or killed; each entry's `state` and `reason` say which and why."""
     violations_appearing: list[Entry]
@@ -56,27 +62,24 @@ class Preview:
 def preview(user: User | None, action: Action, now: datetime | None = None) -> Preview:
     now = now or timezone.now()
     with copy_of_cluster():
-        before = usable_snapshot()
-        with changing(user, now) as change:
-            action(change)
-            changes = edits(change)
-        warnings = doubts(changes)
-        with changing(None, now) as pretence:
-            forget_durations(pretence)
-        settled = report(_run_out_waits(now), ended=None)
-    was_stopping = {container.id: container.stopping for container in before.containers}
+        before, cluster = usable_snapshot(), Cluster.get()
+        with transaction.atomic():
+            with changing(user, now) as change:
+                action(change)
+                changes = edits(change)
+            warnings, settled = doubts(changes), _settled(now)
+            transaction.set_rollback(True)
+        started, stopped = _effects(before, settled)
+        if (started or stopped) and (cluster.wake_at or cluster.needs_round(now)):
+            started, stopped = _beyond((started, stopped), _effects(before, _settled(now)))
     old = _by_subject(violation_entries(before, scheduler.Outlook(before, now.timestamp()).violations()))
     new = _by_subject(settled["violations"])
     return Preview(
         changes=changes,
         warnings=warnings,
         report=settled,
-        started=[c for c in settled["containers"] if c["id"] not in was_stopping and c["state"] in _LIVE],
-        stopped=[
-            c
-            for c in settled["containers"]
-            if not was_stopping.get(c["id"], True) and c["state"] not in _LIVE
-        ],
+        started=started,
+        stopped=stopped,
         violations_appearing=[violation for key, violation in new.items() if key not in old],
         violations_clearing=[violation for key, violation in old.items() if key not in new],
     )
@@ -112,14 +115,39 @@ def outcome(change: Change) -> dict[str, Any]:
     return {"changes": (changes := edits(change)), "warnings": doubts(changes)}
 
 
-def _run_out_waits(now: datetime) -> datetime:
+def _settled(now: datetime) -> Report:
     """The steps lengthen, since thousands of requests may each have a timer of their own."""
+    with changing(None, now) as pretence:
+        forget_durations(pretence)
     for step in range(_MOST_WAITS):
         list(rounds_until_settled(now))
         if (wake_at := Cluster.get().wake_at) is None:
             break
         now = max(wake_at, now + timedelta(seconds=2**step - 1))
-    return now
+    return report(now, ended=None)
+
+
+def _effects(before: scheduler.Snapshot, after: Report) -> _Effects:
+    was_stopping = {container.id: container.stopping for container in before.containers}
+    containers = after["containers"]
+    return (
+        [c for c in containers if c["id"] not in was_stopping and c["state"] in _LIVE],
+        [c for c in containers if not was_stopping.get(c["id"], True) and c["state"] not in _LIVE],
+    )
+
+
+def _beyond(effects: _Effects, anyway: _Effects) -> _Effects:
+    """Without what would have happened with no change. New containers have no identity, so they go by number."""
+    request_of = itemgetter("application", "request")
+    spare, started = Counter(map(request_of, anyway[0])), []
+    for container in effects[0]:
+        spare[request_of(container)] -= 1
+        if spare[request_of(container)] < 0:
+            started.append(container)
+    doomed = {(container["id"], container["state"]) for container in anyway[1]}
+    return started, [
+        container for container in effects[1] if (container["id"], container["state"]) not in doomed
+    ]
 
 
 def _by_subject(violations: list[Entry]) -> dict[tuple[Any, ...], Entry]:

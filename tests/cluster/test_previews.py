@@ -36,6 +36,18 @@ def test_a_preview_runs_out_waits_but_not_durations_and_leaves_no_trace(world):
     assert (export(), Event.objects.count(), Cluster.objects.values().get()) == before
 
 
+def test_a_change_is_not_credited_with_what_was_about_to_happen_anyway(world):
+    world.load("settings: {preemption: true}")
+    idle = preview(world.admin, applying("queues: [{path: idle}]"), world.now)
+    assert (idle.started, idle.stopped) == ([], [])
+    assert sum(each["state"] == "preempted" for each in idle.report["containers"]) == 2
+    heavier = preview(world.admin, applying("queues: [{path: b, weight: 3}]"), world.now)
+    assert [[each["application"] for each in effect] for effect in (heavier.started, heavier.stopped)] == [
+        ["second"],
+        ["first"],
+    ]
+
+
 def test_a_preview_shows_violations_coming_and_going(world):
     strip = "nodes: [{name: n1, labels: []}]"
     assert len(preview(world.admin, applying(strip), world.now).violations_appearing) == 4
