@@ -31,7 +31,9 @@ from scheduler.errors import InputError, shown
 
 _FIRST_LINE = re.compile(r"^[^\S\n]*+([^#\s].*)", re.MULTILINE)
 _JSON_START = re.compile(r'\s*+(\{\s*+"|\[\s*+[\[{"\]])')
-_SECTION = re.compile(rf"""---(\s|$)|%YAML|\{{|["']?({"|".join(Scenario.model_fields)})["']? *:(\s|$)""")
+_SECTIONS = "|".join(Scenario.model_fields)
+_SECTION = re.compile(rf"""---(\s|$)|%YAML|\{{|["']?({_SECTIONS})["']? *:(\s|$)""")
+_LATER_SECTION = re.compile(rf"^({_SECTIONS}): *+\r?\n *+- ", re.MULTILINE)
 _YAML_LINE = re.compile(r"""-\s|["']?[\w-]++["']? *+:(\s|$)""")
 _TABLES: list[tuple[set[str], Callable[[Table, Draft], None], str]] = [
     (alibaba.NODE_COLUMNS, alibaba.read_nodes, "Alibaba node list"),
@@ -66,7 +68,7 @@ def read(data: bytes, draft: Draft) -> str:
         return _read_xml(parse_xml(text), draft)
     if _JSON_START.match(text):
         return _read_values(parse_json(text), draft)
-    if not _SECTION.match(first[1]):
+    if not _SECTION.match(first[1]) and not _LATER_SECTION.search(text):
         if table := find_csv_table(text, _is_header):
             return _read_table(table, draft)
         if not _YAML_LINE.match(first[1]):

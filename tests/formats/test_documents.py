@@ -52,6 +52,7 @@ def test_steps_are_kept_for_simulate():
         ("# only a remark\n", "file: the file is empty"),
         ("nodes: []\nnodes: []", "file: line 2: the key 'nodes' is given twice"),
         ('{"nodes": [],\n"nodes": []}', "file: line 2: the key 'nodes' is given twice"),
+        ("```yaml\nnodes:\n- name: a\n  rack: /r\n```", "file: line 1: column 1: not valid YAML"),
         ("nodes:\n\t- name: a", "file: line 2: column 1: not valid YAML"),
         ('{"nodes": [\n{"name": "a",}]}', "not valid JSON"),
         ('{"until": ' + "9" * 5000 + "}", "line 1: the number is too long"),
