@@ -50,9 +50,9 @@ class Placer:
             within &= ask.allowed(founding)
         if app.label_accounts:
             within &= ask.within_label_quotas()
-        for level, nodes, _ in ask.rungs:
+        for level, nodes, _, agents_only in ask.rungs:
             # The best node for the shape usually suits this request too, which spares it a list of its own.
-            node = self._best(ask, (ask.shape, level), nodes) if shares_a_shortlist else None
+            node = self._best(ask, (ask.shape, level, agents_only), nodes) if shares_a_shortlist else None
             if not shares_a_shortlist or (node is not None and not within >> node & 1):
                 node = self._best_for(ask, self._preferred(ask, nodes & within))
             if node is not None:
@@ -89,9 +89,9 @@ class Placer:
 
     def _found(self, ask: Ask, within: NodeSet) -> list[Spot]:
         """Start the first k together, in the domain with room for the most of the rest."""
-        for _, nodes, _ in ask.rungs:
+        for rung in ask.rungs:
             for bound in ask.own_minima:
-                for domain in self._domains(ask, bound, nodes & within):
+                for domain in self._domains(ask, bound, rung.nodes & within):
                     if spots := self._grow(ask, domain & within, within):
                         return spots
         return []
@@ -158,6 +158,9 @@ class Placer:
         if not spots and groups:
             # Filling each group in turn left fewer than k over. One more group, started early, shares them out.
             spots, _ = self._fill(ask, within, groups_first=groups + 1)
+        if not spots and any(bound.tally.at_least(1) for bound in ask.own_minima if bound.source.least > 1):
+            # Joining containers that already run left fewer than k over. A group of its own may take them all.
+            spots, _ = self._fill(ask, within, groups_first=1)
         return spots
 
     def _fill(self, ask: Ask, within: NodeSet, groups_first: int) -> tuple[list[Spot], int]:

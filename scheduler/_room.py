@@ -1,4 +1,4 @@
-"""How many more containers of a request a node or a domain can take, given its maxima and everyone else's."""
+"""How many more containers of a request a node or a domain can take, given maxima on tags and label quotas."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from scheduler._demand import Ask
 from scheduler._queues import UNLIMITED
 from scheduler._rules import Bound
 from scheduler._topology import Scope
-from scheduler.nodesets import Integers
+from scheduler.nodesets import Integers, to_mask
 
 
 def ceilings(ask: Ask) -> dict[Scope, Integers]:
@@ -26,4 +26,8 @@ def room_by_domain(ask: Ask, slots: Integers, scope: Scope) -> Integers:
     limits = ceilings(ask)
     for limited, left in limits.items():
         slots = np.minimum(slots, np.append(left, UNLIMITED)[limited.array])
-    return np.minimum(scope.sum(slots), limits.get(scope, UNLIMITED))
+    room = np.minimum(scope.sum(slots), limits.get(scope, UNLIMITED))
+    for account in ask.app.label_accounts:
+        unlabelled = scope.sum(slots * ~to_mask(account.nodes, len(slots)))
+        room = np.minimum(room, unlabelled + account.room_for(ask.size))
+    return room

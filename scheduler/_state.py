@@ -120,7 +120,7 @@ class State:
 
     def _shape(self, request: Request, queue: QueueState) -> Shape:
         size, topology = self.ledger.size(request.size), self.topology
-        locality = (tuple(request.hosts), tuple(request.racks), request.relax_locality)
+        locality = (tuple(request.hosts), tuple(request.racks), request.relax_locality, request.has_command)
         if (key := (size, request.label_expression, locality, queue.profile)) in self._shapes:
             return self._shapes[key]
         expression = combine(queue.expression, parse_expression(request.label_expression), queue.label_policy)

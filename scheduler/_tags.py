@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 from scheduler._demand import Ask
 from scheduler._rules import Bound, Composite, Fixed, Guard, Rule, Tally, bounds
 from scheduler._topology import Topology
-from scheduler.constraints import NODE, And, Attribute, Constraint, Count, Or, clauses, parse_constraint
+from scheduler.constraints import NODE, Attribute, Constraint, Count, Or, clauses, parse_constraint
 from scheduler.labels import union
 from scheduler.snapshot import Application
 
@@ -77,8 +77,6 @@ def connect(asks: Collection[Ask], topology: Topology) -> None:
             ask.preferences = [
                 binder.bind(part, ask) for part in clauses(parse_constraint(ask.request.prefer))
             ]
-        if ask.request.has_command and topology.with_agent not in (0, topology.everything):
-            ask.preferences = [Fixed(And(()), topology.with_agent), *ask.preferences]
     for ask in asks:
         if ask.request.tags:
             tallies = binder.counting(ask)

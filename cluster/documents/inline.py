@@ -38,11 +38,16 @@ class MappingField(forms.CharField):
             return None if self.nullable else {}
         if ":" not in text and not text.startswith("{"):
             return text
-        text = re.sub(r"(?<=[A-Za-z]):(?=[0-9.\[{])", ": ", text)  # YAML takes `cpu:4` for one word
         try:
-            return parse_yaml(text if text.startswith("{") else f"{{{text}}}")
+            parsed = parse_yaml(text if text.startswith("{") else f"{{{text}}}")
         except InputError as error:
             raise forms.ValidationError(error.cause) from None
+        if not isinstance(parsed, dict):
+            return parsed
+        # YAML takes `cpu:4` for a key with no value.
+        return dict(
+            key.rsplit(":", 1) if item is None and ":" in key else (key, item) for key, item in parsed.items()
+        )
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return super().has_changed(self.prepare_value(initial), data)

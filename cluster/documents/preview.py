@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -15,18 +14,17 @@ from django.utils import timezone
 
 import scheduler
 from cluster.documents.scratch import copy_of_cluster
-from cluster.models import Cluster
+from cluster.models import Cluster, Container
 from cluster.operations.change import Change, changing
 from cluster.operations.plans import forget_durations
 from cluster.queries.doubts import doubts
 from cluster.queries.entries import Entry
 from cluster.queries.findings import usable_snapshot
+from cluster.queries.reading import having
 from cluster.queries.report import Report, report, violation_entries
 from cluster.rounds.driver import rounds_until_settled
 
 Action = Callable[[Change], object]
-_Effects = tuple[list[Entry], list[Entry]]
-"""The containers started, and those stopped."""
 _MOST_WAITS = 24
 _LIVE = ("starting", "running", "stopping")
 
@@ -59,6 +57,31 @@ class Preview:
         return {name: effects.pop(name) for name in ("changes", "warnings", "report")} | {"effects": effects}
 
 
+class _Effects(NamedTuple):
+    started: dict[int, list[Entry]]
+    """By request id, since two owners' applications may share a name."""
+    stopped: list[Entry]
+
+    @classmethod
+    def of(cls, before: scheduler.Snapshot, after: Report) -> "_Effects":
+        """`after` describes the database as it is now."""
+        was_stopping = {container.id: container.stopping for container in before.containers}
+        new = {c["id"]: c for c in after["containers"] if c["id"] not in was_stopping and c["state"] in _LIVE}
+        started = defaultdict(list)
+        for pk, request in having(Container.objects.values_list("id", "request"), "id", new):
+            started[request].append(new[pk])
+        ended = (container for container in after["containers"] if container["state"] not in _LIVE)
+        return cls(started, [container for container in ended if not was_stopping.get(container["id"], True)])
+
+    def beyond(self, anyway: "_Effects") -> "_Effects":
+        """New containers have no identity yet, so they are compared by number."""
+        doomed = {(container["id"], container["state"]) for container in anyway.stopped}
+        return _Effects(
+            {request: new[len(anyway.started.get(request, ())) :] for request, new in self.started.items()},
+            [container for container in self.stopped if (container["id"], container["state"]) not in doomed],
+        )
+
+
 def preview(user: User | None, action: Action, now: datetime | None = None) -> Preview:
     now = now or timezone.now()
     with copy_of_cluster():
@@ -68,18 +91,18 @@ def preview(user: User | None, action: Action, now: datetime | None = None) -> P
                 action(change)
                 changes = edits(change)
             warnings, settled = doubts(changes), _settled(now)
+            effects = _Effects.of(before, settled)
             transaction.set_rollback(True)
-        started, stopped = _effects(before, settled)
-        if (started or stopped) and (cluster.wake_at or cluster.needs_round(now)):
-            started, stopped = _beyond((started, stopped), _effects(before, _settled(now)))
+        if any(effects) and (cluster.wake_at or cluster.needs_round(now)):
+            effects = effects.beyond(_Effects.of(before, _settled(now)))
     old = _by_subject(violation_entries(before, scheduler.Outlook(before, now.timestamp()).violations()))
     new = _by_subject(settled["violations"])
     return Preview(
         changes=changes,
         warnings=warnings,
         report=settled,
-        started=started,
-        stopped=stopped,
+        started=[container for containers in effects.started.values() for container in containers],
+        stopped=effects.stopped,
         violations_appearing=[violation for key, violation in new.items() if key not in old],
         violations_clearing=[violation for key, violation in old.items() if key not in new],
     )
@@ -125,29 +148,6 @@ def _settled(now: datetime) -> Report:
             break
         now = max(wake_at, now + timedelta(seconds=2**step - 1))
     return report(now, ended=None)
-
-
-def _effects(before: scheduler.Snapshot, after: Report) -> _Effects:
-    was_stopping = {container.id: container.stopping for container in before.containers}
-    containers = after["containers"]
-    return (
-        [c for c in containers if c["id"] not in was_stopping and c["state"] in _LIVE],
-        [c for c in containers if not was_stopping.get(c["id"], True) and c["state"] not in _LIVE],
-    )
-
-
-def _beyond(effects: _Effects, anyway: _Effects) -> _Effects:
-    """Without what would have happened with no change. New containers have no identity, so they go by number."""
-    request_of = itemgetter("application", "request")
-    spare, started = Counter(map(request_of, anyway[0])), []
-    for container in effects[0]:
-        spare[request_of(container)] -= 1
-        if spare[request_of(container)] < 0:
-            started.append(container)
-    doomed = {(container["id"], container["state"]) for container in anyway[1]}
-    return started, [
-        container for container in effects[1] if (container["id"], container["state"]) not in doomed
-    ]
 
 
 def _by_subject(violations: list[Entry]) -> dict[tuple[Any, ...], Entry]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cluster.models import Application, Container, Request
+from cluster.models import Application, Request
 from cluster.operations import rows
 from cluster.operations.change import Change
 from cluster.queries.reading import having
@@ -36,15 +36,8 @@ def conclude(change: Change, applications: Collection[Application]) -> None:
             done.pop(application, None)
         if failures > retries:
             failed.add(application)
-    endings = Container.objects.values_list("request__application", "state").order_by().distinct()
-    ended = set(having(endings, "request__application", list(done)))
     for each in done.values():
-        if each.id in failed:
-            each.state = Application.State.FAILED
-        elif (each.id, "killed") in ended and (each.id, "completed") not in ended:
-            each.state = Application.State.KILLED
-        else:
-            each.state = Application.State.COMPLETED
+        each.state = Application.State.FAILED if each.id in failed else Application.State.COMPLETED
         each.finished_at = change.now
         change.record(
             "application", each.name, each.state, f"{each.name} {each.state}", application_id=each.id

@@ -50,7 +50,7 @@ class _Known:
     def _request(self, entry: Entry) -> Iterator[str]:
         for host in entry.get("hosts", ()):
             if host not in self._racks_by_node:
-                yield f"there is no node {shown(host)}{nearest(host, islice(self._racks_by_node, 10_000))}"
+                yield f"there is no node {shown(host)}"  # a search among thousands of like names is slow, and no help
         for rack in entry.get("racks", ()):
             if rack not in self._racks:
                 yield f"no node is in the rack {shown(rack)}{nearest(rack, self._racks)}"

@@ -26,7 +26,7 @@ def job(keys):
             "queues: [{path: a, min: {gpu: 2}}, {path: b, min: {gpu: 1, cpu: 50%}}]",
             "queue root: the mins add up to 3 gpu, and the cluster has 2",
         ),
-        (job("hosts: [node2]"), "request job/main: there is no node 'node2'; did you mean 'node1'?"),
+        (job("hosts: [node2]"), "request job/main: there is no node 'node2'"),
         (job("racks: [r1]"), "no node is in the rack 'r1'; did you mean '/r1'?"),
         (job("constraint: 'OR(IN,NODE,x:oss!=windows)'"), "no label 'oss' is declared"),
     ],

@@ -41,14 +41,6 @@ def test_failures_are_retried_only_as_often_as_asked(world):
     assert (state_of("flaky"), len(world.ended("failed"))) == ("failed", 3)
 
 
-@pytest.mark.parametrize(("first", "outcome"), [("killed", "killed"), ("completed", "completed")])
-def test_an_application_is_killed_if_its_containers_were_and_none_completed(world, first, outcome):
-    world.submit("job", 2)
-    world.finish("job", 1, state=first)
-    world.finish("job", state="killed")
-    assert state_of("job") == outcome
-
-
 def test_finishing_twice_counts_once(world):
     world.submit("job", 2)
     first = [world.live()[0].id]

@@ -48,6 +48,15 @@ def test_a_change_is_not_credited_with_what_was_about_to_happen_anyway(world):
     ]
 
 
+def test_a_start_is_not_hidden_by_another_owners_namesake(world, make_user):
+    world.load("nodes: [{name: n2, resources: {cpu: 2}}]\nqueues: [{path: c, min: {cpu: 2}}]", settle=False)
+    world.submit("train", 2, queue="c", user=make_user("ada", "submitter"), settle=False)
+    urgent = (
+        "applications: [{name: train, queue: c, priority: 9, requests: [{count: 2, resources: {cpu: 1}}]}]"
+    )
+    assert len(preview(world.admin, applying(urgent), world.now).started) == 2
+
+
 def test_a_preview_shows_violations_coming_and_going(world):
     strip = "nodes: [{name: n1, labels: []}]"
     assert len(preview(world.admin, applying(strip), world.now).violations_appearing) == 4

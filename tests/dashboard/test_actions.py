@@ -119,6 +119,18 @@ def test_editing_a_queue_applies_only_the_fields_that_were_touched(operator, clu
     )
 
 
+def test_a_colon_may_be_part_of_a_name_or_lack_its_space(operator, cluster):
+    typed = {
+        "max": "cpu:2,fpga1:4",
+        "label_quotas": "'image=cuda:12': {max: {gpu: 1}}",
+        "submit_acl": "groups: ['team:1']",
+    }
+    applied(operator, "/queues/new/", path="ops", **typed)
+    queue = Queue.objects.get(path="root.ops")
+    assert queue.max == {"cpu": 2000, "fpga1": 4000}
+    assert (list(queue.label_quotas), queue.submit_acl["groups"]) == (["image=cuda:12"], ["team:1"])
+
+
 def test_labels_queues_nodes_and_settings_can_be_made_edited_and_removed(operator, cluster):
     applied(operator, "/labels/new/", name="vault", exclusive="on")
     applied(operator, "/queues/new/", path="ops", max="memory: 1Gi", label_expression="vault")

@@ -61,6 +61,7 @@ class Generator:
             *labels,
             rack=pick(("/r1", "/r2")),
             state="cordoned" if self.chance(0.1) else "active",
+            agent=name in ("n1", "n3"),
             cpu=pick((2, 3, 4, 6, 8)),
             memory=pick((8, 16)),
             gpu=pick((0, 0, 1, 2, 4)),
@@ -110,6 +111,7 @@ class Generator:
         tag = pick(_TAGS)
         fields: dict[str, Any] = {
             "tags": [tag, pick(_TAGS)] if self.chance(0.1) else [tag],
+            "has_command": len(cluster.requests) % 3 == 0,
             "gang": self.chance(0.2),
             "priority": pick((0, 0, 1)),
             "label_expression": pick(_EXPRESSIONS) if self.chance(0.2) else "",

@@ -56,11 +56,25 @@ class Cluster:
         cluster._next_container = max(cluster.containers, default=0) + 1
         return cluster
 
-    def node(self, name: str, *labels: str, rack: str = "/r1", state: str = "active", **capacity: Any) -> int:
+    def node(
+        self,
+        name: str,
+        *labels: str,
+        rack: str = "/r1",
+        state: str = "active",
+        agent: bool = False,
+        **capacity: Any,
+    ) -> int:
         """Add a node, or replace the one with this name."""
         key = next((n.id for n in self.nodes.values() if n.name == name), 101 + len(self.nodes))
         self.nodes[key] = Node(
-            id=key, name=name, capacity=parse_amounts(capacity), rack=rack, state=state, labels=labels
+            id=key,
+            name=name,
+            capacity=parse_amounts(capacity),
+            rack=rack,
+            state=state,
+            labels=labels,
+            has_agent=agent,
         )
         return key
 

@@ -174,6 +174,24 @@ def test_a_gang_passes_over_a_preferred_rack_that_is_too_small_for_it():
     assert cluster.count(gang) == [3]
 
 
+def test_a_gang_passes_over_a_rack_in_which_its_label_quota_is_too_small():
+    cluster = Cluster(placement="spread")
+    for name, labels in (("fast", ["ssd"]), ("slow", ["hdd"])):
+        cluster.node(name, *labels, rack=name, cpu=4)
+    cluster.queue("q", label_quotas={"ssd": {"max": {"cpu": 1}}})
+    gang = cluster.submit(2, CPU, "q", gang=True, tags=["w"], constraint="IN,RACK,w")
+    cluster.round()
+    assert cluster.where(gang) == {"slow": 2}
+
+
+def test_a_gang_starts_a_group_of_its_own_where_joining_another_would_leave_too_few_over():
+    cluster, application = nodes(4, 8), 1
+    cluster.put(cluster.submit(1, CPU, tags=["w"]), "n0")
+    gang = cluster.submit(4, CPU, application, gang=True, tags=["w"], constraint="CARDINALITY,NODE,w,3,4")
+    cluster.round()
+    assert cluster.where(gang) == {"n1": 4}
+
+
 def test_the_first_k_of_a_group_hold_room_in_one_scope():
     cluster = nodes(2, 2, hold_wait=0)
     small = cluster.submit(99, CPU, "small")
