@@ -12,4 +12,5 @@ os.environ["REDIS_URL"] = ""
 
 from cluster.site.settings import *  # noqa: E402, F403
 
+WHITENOISE_AUTOREFRESH = True  # or every test client would first list all the static files
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
