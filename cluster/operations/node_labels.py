@@ -9,7 +9,7 @@ from cluster.operations.fields import one_value_per_key
 from cluster.operations.labels import declare
 from cluster.operations.lookup import nodes_named
 from cluster.operations.specs import LabelRuleSpec
-from cluster.queries.labels import Carrying, declared_keys, labels_by_node
+from cluster.queries.labels import Carrying, labels_by_node
 from cluster.queries.reading import chunks
 from scheduler.errors import InputError, at, nearest, shown
 from scheduler.host_patterns import host_matcher
@@ -44,7 +44,8 @@ def relabel(
     """Adding `key=value` replaces the key's old value. Removing a bare key removes whatever value it has."""
     change.require("operate", "relabel nodes")
     added, removed = one_value_per_key([*map(label_name, add)]), {*map(label_name, remove)}
-    declared = {*Label.objects.values_list("name", flat=True), *declared_keys()}
+    names_declared = list(Label.objects.values_list("name", flat=True)) if removed else []
+    declared = {*names_declared, *map(key_of, names_declared)}
     if unknown := min(removed - declared, default=None):
         raise InputError(f"no label {shown(unknown)} is declared{nearest(unknown, declared)}", "remove")
     base = None if replace is None else one_value_per_key([*map(label_name, replace)])

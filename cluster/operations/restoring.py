@@ -21,6 +21,7 @@ def restore(change: Change, running: Sequence[tuple[Request, RunningSpec]]) -> N
     taken = set(having(Container.objects.values_list("id", flat=True), "id", given))
     cluster = change.cluster
     cluster.last_container_id = max([cluster.last_container_id, *given])
+    # Requests are read apart from the snapshot, which leaves out those under a queue that is set aside.
     adoption, asked = Adoption(usable_snapshot()), {each.id: each for each in engine_requests()}
     containers = []
     for request, spec in sorted(running, key=lambda each: not each[1].devices):  # named devices first

@@ -89,7 +89,7 @@ def engine_requests() -> list[scheduler.Request]:
     )  # fmt: skip
     return [
         scheduler.Request(
-            wanted=0 if killed_at else max(count - finished, 0),
+            wanted=0 if finished_at else max(count - finished, 0),
             waiting_since=_seconds(since) or 0,
             has_command=bool(has_command),
             size=decoded(size),
@@ -98,7 +98,9 @@ def engine_requests() -> list[scheduler.Request]:
             tags=decoded(tags),
             **dict(zip(_REQUEST_FIELDS, rest, strict=True)),
         )
-        for killed_at, count, finished, since, has_command, size, hosts, racks, tags, *rest in raw_rows(rows)
+        for finished_at, count, finished, since, has_command, size, hosts, racks, tags, *rest in raw_rows(
+            rows
+        )
     ]
 
 
