@@ -2,12 +2,12 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from cluster.formats.kubernetes.surroundings import Json
 from cluster.kubernetes.api import Api, ApiError, pod_path
-from cluster.kubernetes.errands import Errand, Errands
+from cluster.kubernetes.errands import Errands
 from cluster.kubernetes.lease import Lease
 from cluster.kubernetes.picture import Picture
 from cluster.operations.kubernetes.placements import withdraw
@@ -90,21 +90,20 @@ class Binder:
             yield f"spec.tolerations: {order.node} has a taint that the pod does not tolerate"
 
     def _dispatch(self, gang: list[Order]) -> None:
-        """A gang is bound only if a trial shows that Kubernetes would take every member."""
-        trials = gang if len(gang) > 1 else []
-        steps = [(order, {"dryRun": "All"}) for order in trials] + [(order, {}) for order in gang]
         self.sent |= {order.uid: order.node for order in gang}
 
-        def done(made: int, error: ApiError | None) -> None:
-            for order in gang[max(made - len(trials), 0) :]:
+        def write(order: Order, is_trial: bool) -> Callable[[], None]:
+            query = {"dryRun": "All"} if is_trial else {}
+            return partial(self._post, self._picture.items[order.uid], order.node, query)
+
+        def done(left: list[Order], failure: tuple[Order, ApiError] | None) -> None:
+            for order in left:
                 self.sent.pop(order.uid, None)
                 self._picture.touch(order.uid)
-            if error:
-                self._failed(steps[made][0], error)
+            if failure:
+                self._failed(*failure)
 
-        items = self._picture.items
-        calls = [partial(self._post, items[order.uid], order.node, query) for order, query in steps]
-        self._errands.add(Errand([*calls], done))
+        self._errands.add_gang(gang, write, done)
 
     def _post(self, pod: Json, node: str, query: Json) -> None:
         """The uid and version make sure that it is still the pod that was placed."""

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from threading import Condition, Thread
 
 from cluster.kubernetes.api import CONNECTIONS, ApiError
+from cluster.queries.kubernetes import Order
 
 _PAUSE = 1
 logger = logging.getLogger(__name__)
@@ -42,6 +43,24 @@ class Errands:
         with self._ready:
             self._waiting.append(errand)
             self._ready.notify()
+
+    def add_gang(
+        self,
+        gang: list[Order],
+        write: Callable[[Order, bool], Callable[[], object]],
+        done: Callable[[list[Order], tuple[Order, ApiError] | None], None],
+    ) -> None:
+        """Nothing is written unless a trial shows that Kubernetes would take it for every member.
+
+        `write` gives a member's step, as a trial or not. `done` hears who is left, and whose step failed.
+        """
+        trials = gang if len(gang) > 1 else []
+        steps = [write(order, True) for order in trials] + [write(order, False) for order in gang]
+
+        def sort_out(made: int, error: ApiError | None) -> None:
+            done(gang[max(made - len(trials), 0) :], (gang[made % len(gang)], error) if error else None)
+
+        self.add(Errand(steps, sort_out))
 
     def recall(self) -> None:
         """Those that have not begun are done, with no step made."""

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from functools import partial
 
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from cluster.formats.kubernetes.surroundings import Json
 from cluster.kubernetes.api import Api, ApiError, pod_path
-from cluster.kubernetes.errands import Errand, Errands
+from cluster.kubernetes.errands import Errands
 from cluster.kubernetes.lease import Lease
 from cluster.kubernetes.picture import Picture
 from cluster.operations.kubernetes.placements import give_up_gang, reprieve, withdraw
@@ -70,19 +70,18 @@ class Evictor:
             self._picture.spare(order.uid, _SPARED_SECONDS)
 
     def _dispatch(self, gang: list[Order]) -> None:
-        trials = gang if len(gang) > 1 else []
-        steps = [(order, True) for order in trials] + [(order, False) for order in gang]
         self._asked |= dict.fromkeys((order.container for order in gang), float("inf"))
 
-        def done(made: int, error: ApiError | None) -> None:
-            left = gang[max(made - len(trials), 0) :]
+        def write(order: Order, is_trial: bool) -> Callable[[], None]:
+            return partial(self._post, self._picture.items[order.uid], is_trial)
+
+        def done(left: list[Order], failure: tuple[Order, ApiError] | None) -> None:
             for order in gang:
                 self._asked[order.container] = time.monotonic() + (1 if order in left else _SPARED_SECONDS)
-            if error and not error.is_passing and error.status not in _GONE:
+            if failure and not (error := failure[1]).is_passing and error.status not in _GONE:
                 self._refused.append((left, f"Kubernetes refused to evict it: {error}"))
 
-        calls = [partial(self._post, self._picture.items[order.uid], is_trial) for order, is_trial in steps]
-        self._errands.add(Errand([*calls], done))
+        self._errands.add_gang(gang, write, done)
 
     def _post(self, pod: Json, is_trial: bool) -> None:
         options = {"preconditions": {"uid": pod["metadata"]["uid"]}, "dryRun": ["All"] * is_trial}

@@ -16,7 +16,7 @@ from cluster.models import Container, Hold, Label, Node, Request
 from cluster.queries.engine.quarantine import is_size
 from cluster.queries.engine.records import seconds
 from cluster.queries.labels import carriers
-from cluster.storage.reading import Joined, decoded, raw_rows
+from cluster.storage.reading import PARAMETERS, Joined, decoded, raw_rows
 from scheduler.language import expressions
 from scheduler.language.labels import key_of
 from scheduler.language.nodesets import members
@@ -155,7 +155,7 @@ def _row_of(rows: Sequence[Row]) -> dict[int, int]:
 def _batches(rows: Sequence[Row]) -> Iterator[tuple[int, float, dict[str, int], str]]:
     """The request, end and size of containers that share them, with their nodes' ids as text."""
     live, ids = Container.objects.filter(ended_at=None).order_by(), list(_row_of(rows))
-    live = live.filter(node__in=ids) if len(ids) <= 900 else live
+    live = live.filter(node__in=ids) if len(ids) <= PARAMETERS else live
     requests = Request.objects.filter(live__gt=0).order_by()
     sizes = dict(raw_rows(requests.values_list("id", Cast("resources", TextField()))))
     for request, ends_at, nodes in (

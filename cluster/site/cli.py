@@ -126,8 +126,6 @@ def _run_django(arguments: list[str]) -> None:
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cluster.site.settings")
     if arguments[0] == "kubernetes":  # a way in of its own, which Django's commands may not import
-        # It keeps every object of a cluster, among which the collector would otherwise search again and again.
-        gc.set_threshold(100_000)
         django.setup()
         from cluster.kubernetes.command import main as run_bridge
 

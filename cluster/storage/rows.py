@@ -65,14 +65,13 @@ def create(instances: Sequence[Model]) -> None:
         return
     model, has_ids = type(instances[0]), instances[0].pk is not None
     fields = [field for field in model._meta.concrete_fields if has_ids or not field.primary_key]
-    names, values = (
-        [field.name for field in fields],
-        zip(*(_column(f, instances) for f in fields), strict=True),
-    )
+    names = [field.name for field in fields]
+    values = zip(*(_column(field, instances) for field in fields), strict=True)
     if has_ids:
         insert(model, names, values)
-    for row, key in zip(instances, () if has_ids else _insert_numbered(model, names, values), strict=False):
-        row.pk = key
+    else:
+        for row, key in zip(instances, _insert_numbered(model, names, values), strict=True):
+            row.pk = key
     for row in instances:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 

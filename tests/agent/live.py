@@ -108,4 +108,6 @@ def live_cluster(folder, names, **options):
             for agent in cluster.agents.values():
                 agent.wait(60)
             kill(cluster.processes())
-    assert not [log for log in folder.rglob("*.log") if log.is_file() and "Traceback" in log.read_text()]
+    logs = [log.read_text() for log in folder.rglob("*.log") if log.is_file()]
+    crashes = [log[log.index("Traceback") :][:8000] for log in logs if "Traceback" in log]
+    assert not crashes, crashes[0]
