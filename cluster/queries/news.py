@@ -19,15 +19,15 @@ class NewsReader:
     """Made to be asked a hundred times a second: while nothing happens, it reads one row."""
 
     def __init__(self) -> None:
-        self._clock: int | None = None
+        self._revision: int | None = None
 
     def read(self, also: Collection[str]) -> dict[str, int]:
         """The news of each node for which it may have changed since the last reading, and of those in `also`."""
         with connection.cursor() as cursor:  # building a queryset would cost ten times as much
-            cursor.execute(f"SELECT revision + epoch FROM {Cluster._meta.db_table}")
-            (clock,) = cursor.fetchone()
+            cursor.execute(f"SELECT revision FROM {Cluster._meta.db_table}")
+            (revision,) = cursor.fetchone()
         found = _news(node__name__in=also) if also else {}
-        if self._clock not in (None, clock):
-            found |= _news(news__gt=self._clock)
-        self._clock = clock
+        if self._revision not in (None, revision):
+            found |= _news(news__gt=self._revision)
+        self._revision = revision
         return found

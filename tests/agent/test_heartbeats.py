@@ -7,6 +7,7 @@ from cluster.operations.agents.heartbeats import NodeTaken
 from cluster.operations.housekeeping import do_chores
 from cluster.operations.inventory.nodes import set_state
 from cluster.operations.work.applications import kill_applications
+from cluster.queries.news import NewsReader, news_of
 from tests.agent.pretend import PretendAgent
 
 
@@ -34,6 +35,18 @@ def test_a_container_starts_runs_and_ends_as_its_agent_reports(world, agent):
     assert agent.end("failed", exit_code=3, reason="It broke.").assignments == []
     assert Container.objects.values_list("state", "exit_code", "reason").get() == ("failed", 3, "It broke.")
     assert Application.objects.get().state == "failed"
+
+
+def test_the_web_server_finds_each_start_and_stop_once_to_wake_the_agent(world, agent):
+    reader = NewsReader()
+    assert reader.read(also=()) == {}
+    for name in ("first", "second", "third"):
+        for act in (lambda: world.submit(name, command="true"), lambda: kill(world)):  # noqa: B023
+            known = news_of("n1")
+            act()
+            assert reader.read(also=()) == {"n1": news_of("n1")} != {"n1": known}
+            agent.beat()
+            assert reader.read(also=()) == {}
 
 
 def test_a_launch_is_offered_until_the_process_is_reported(world, agent):

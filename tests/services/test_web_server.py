@@ -48,7 +48,7 @@ def announce(installation, node):
         db.executescript(f"""
             BEGIN IMMEDIATE;
             UPDATE cluster_cluster SET revision = revision + 1;
-            UPDATE cluster_agent SET news = (SELECT revision + epoch FROM cluster_cluster)
+            UPDATE cluster_agent SET news = (SELECT revision FROM cluster_cluster)
                 WHERE node_id = (SELECT id FROM cluster_node WHERE name = '{node}');
             COMMIT;""")
         return db.execute("SELECT max(news) FROM cluster_agent").fetchone()[0]
