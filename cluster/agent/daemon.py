@@ -23,6 +23,8 @@ _LOOK_EVERY = 0.25
 """For a keeper that died without ringing."""
 _CONFIRM_AFTER = 0.1
 """By then a short job has ended, and one heartbeat says both."""
+_GATHER_FOR = 0.03
+"""Short jobs that began together end together, and one heartbeat and one round then serve them all."""
 _MEASURE_EVERY = 5
 _SWEEP_EVERY = 3600
 _MISCONFIGURED = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
@@ -77,15 +79,17 @@ class Daemon:
         return has_news
 
     def _rest(self, sent: Heartbeat, seconds: float) -> None:
-        told, until = (
-            {each.key for each in sent.processes if each.status != "running"},
-            time.monotonic() + seconds,
-        )
+        told = {each.key for each in sent.processes if each.status != "running"}
+        older, until = {each.key for each in sent.processes}, time.monotonic() + seconds
         while not (self.leaving or self._has_news.is_set()) and (left := until - time.monotonic()) > 0:
-            ended = [each for key, each in self.node.containers.items() if key not in told and each.ending()]
+            containers = self.node.containers
+            ended = [each for key, each in containers.items() if key not in told and each.ending()]
             if any(not each.has_undelivered_output() for each in ended):
-                return
-            if ended:
+                if containers.keys() <= older | {each.key for each in ended}:
+                    return
+                left = min(left, _GATHER_FOR)
+                until = time.monotonic() + left
+            elif ended:
                 self._has_output.set()
             if select.select([self._bell], [], [], min(left, _LOOK_EVERY))[0]:
                 os.read(self._bell, 65_536)

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 
 from cluster.models import Application, Queue, Token
 from cluster.models.access import ROLES
+from cluster.storage.reading import the_one
 
 
 def lineage(path: str) -> list[str]:
@@ -27,7 +28,7 @@ def lists_for(path: str, lists: Mapping[str, Any]) -> list[Any]:
 
 def token_for(secret: str) -> Token | None:
     tokens = Token.objects.select_related("user")
-    token = tokens.filter(digest=Token.digest_of(secret), user__is_active=True).first()
+    token = the_one(tokens.filter(digest=Token.digest_of(secret), user__is_active=True))
     return None if token is None or token.has_expired else token
 
 

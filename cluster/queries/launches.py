@@ -32,7 +32,9 @@ def launches(containers: Collection[Container], node: str) -> dict[int, Launch]:
     every = Request.objects.select_related("application__queue").annotate(
         account=account_of("application__owner__")
     )
-    requests = {each.id: each for each in having(every, "id", (each.request_id for each in containers))}
+    requests = {
+        each.id: each for each in having(every.order_by(), "id", (each.request_id for each in containers))
+    }
     gang_of, found, size = cache(_gang), {}, 0
     for container in containers:
         if size > _REPLY_BYTES:

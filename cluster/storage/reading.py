@@ -58,6 +58,11 @@ def having(rows: "QuerySet[Any, T]", field: str, values: Iterable[object]) -> It
         yield from rows.filter(**{f"{field}__in": chunk})
 
 
+def the_one(rows: "QuerySet[Any, T]") -> T | None:
+    """Where a unique key leaves one at most. `first` would sort, which Django takes long to compile."""
+    return next(iter(rows.order_by()), None)
+
+
 def raw_rows(rows: "QuerySet[Any, Any]") -> list[tuple[Any, ...]]:
     """A `values_list` as the driver gives it. Django's conversions cost more than the query on long lists."""
     with connection.cursor() as cursor:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
+from operator import attrgetter
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -27,7 +28,7 @@ from cluster.schema import fields
 from cluster.schema.base import Spec, parse
 from cluster.schema.inventory import NodeSpec
 from cluster.storage import rows
-from cluster.storage.reading import having
+from cluster.storage.reading import having, the_one
 from scheduler.language.resources import UNIT
 from scheduler.life import containers as life
 
@@ -59,23 +60,36 @@ class _Comparison:
 def exchange(user: User, beat: Heartbeat, now: datetime | None = None) -> HeartbeatReply:
     if not Access(user).has("run_agent"):
         raise PermissionDenied(f"{user} may not run an agent: that takes the 'run_agent' permission")
-    moment = now or timezone.now()
-    agent = Agent.objects.select_related("node").filter(node__name=beat.node, identity=beat.identity).first()
-    is_as_before = agent and not _is_new_machine(agent, beat) and _offer(beat) == _stored_offer(agent)
-    if agent and is_as_before and agent.sequence <= beat.sequence:
-        found = _compare(agent.node, beat, moment)
-        returning = agent.node.state == Node.State.LOST and not found.has_strays
-        if not (found.to_launch or found.begun or found.ended or returning or _newly_measured(found)):
-            # On SQLite any write waits for a round's commit, so not every heartbeat is written down.
-            if abs(moment - agent.seen_at) >= timeout() / 12 or _usual_state(agent) != agent.returns_as:
-                Agent.objects.filter(pk=agent.pk).update(seen_at=moment, returns_as=_usual_state(agent))
-            return _reply(Cluster.get(), beat, found)
+    tells_of_an_end = any(report.status != "running" for report in beat.processes)
+    if not tells_of_an_end and (reply := _reply_without_lock(beat, now or timezone.now())):
+        return reply
     with changing(user, now) as change:
         return _take_news(change, beat)
 
 
+def _reply_without_lock(beat: Heartbeat, now: datetime) -> HeartbeatReply | None:
+    """None if there is news."""
+    agent = _agent_of(beat.node)
+    if not agent or agent.identity != beat.identity or agent.sequence > beat.sequence:
+        return None
+    if _is_new_machine(agent, beat) or _offer(beat) != _stored_offer(agent):
+        return None
+    found = _compare(agent.node, beat, now)
+    returning = agent.node.state == Node.State.LOST and not found.has_strays
+    if found.to_launch or found.begun or found.ended or returning or _newly_measured(found):
+        return None
+    # On SQLite any write waits for a round's commit, so not every heartbeat is written down.
+    if abs(now - agent.seen_at) >= timeout() / 12 or _usual_state(agent) != agent.returns_as:
+        Agent.objects.filter(pk=agent.pk).update(seen_at=now, returns_as=_usual_state(agent))
+    return _reply(Cluster.get(), beat, found)
+
+
+def _agent_of(node: str) -> Agent | None:
+    return the_one(Agent.objects.select_related("node").filter(node__name=node))
+
+
 def _take_news(change: Change, beat: Heartbeat) -> HeartbeatReply:
-    agent = Agent.objects.select_related("node").filter(node__name=beat.node).first() or Agent()
+    agent = _agent_of(beat.node) or Agent()
     if agent.identity == beat.identity and agent.sequence > beat.sequence:
         return _reply(change.cluster, beat, _Comparison()).model_copy(update={"sequence": agent.sequence})
     if agent.pk and agent.identity != beat.identity:
@@ -178,7 +192,7 @@ def _usual_state(agent: Agent) -> str:
 
 def _compare(node: Node, beat: Heartbeat, now: datetime) -> _Comparison:
     found, reports = _Comparison(), {report.key: report for report in beat.processes}
-    for container in _live_on(node):
+    for container in sorted(_live_on(node).order_by(), key=attrgetter("id")):
         command = bool(vars(container)["has_command"])
         if report := reports.pop(key_of(container), None):
             found.known[container] = report

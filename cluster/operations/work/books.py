@@ -95,7 +95,9 @@ class Rows(Books[Any, Any, Any]):
 
     def past_drain_deadline(self) -> list[Container]:
         nodes = Node.objects.filter(state=Node.State.DRAINING, drain_deadline__lte=self.now)
-        return [] if self.change.cluster.paused else list(live().filter(node__in=nodes, ends_as=""))
+        if self.change.cluster.paused or not nodes.exists():
+            return []
+        return list(live().filter(node__in=nodes, ends_as=""))
 
     def note_stopping(self, containers: Collection[Container], reason: str) -> None:
         self.change.save(containers, "state", "reason", "ends_as", "ends_at")
