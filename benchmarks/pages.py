@@ -121,8 +121,8 @@ def _replay_id() -> int:
     """A replay of the cluster's short life, with one weight changed."""
     from django.utils import timezone
 
-    from cluster.documents.replay import replay
-    from cluster.documents.what_if import WhatIf
+    from cluster.documents.replaying.replay import replay
+    from cluster.documents.replaying.what_if import WhatIf
     from cluster.models import Application, Replay
 
     first = Application.objects.select_related("owner", "queue").earliest("submitted_at")

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections, connection
 from django.utils import timezone
 
-from cluster.documents import replayer
+from cluster.documents.replaying import replayer
 from cluster.operations import mail, replays, wakeup
 from cluster.rounds import driver
 

@@ -16,8 +16,8 @@ from cluster.documents.fixes import explain, suggestions
 from cluster.models import Application, Container, Request
 from cluster.operations.change import Change
 from cluster.operations.work import applications, containers, moves
-from cluster.operations.work.reruns import rerun
-from cluster.operations.work.submission import submit
+from cluster.operations.work.submitting.reruns import rerun
+from cluster.operations.work.submitting.submission import submit
 from cluster.queries import filters
 from cluster.queries.access import Access
 from cluster.queries.engine.expected import expected_start, forecast

@@ -13,7 +13,7 @@ from cluster.operations.inventory.nodes import apply_nodes
 from cluster.operations.inventory.queues import apply_queues
 from cluster.operations.inventory.reservations import apply_reservations
 from cluster.operations.settings import apply_settings, replace_queue_mappings
-from cluster.operations.work.submission import apply_applications
+from cluster.operations.work.submitting.submission import apply_applications
 from cluster.schema.document import Document, Scenario
 from scheduler.language.errors import InputError, at
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import scheduler
 from cluster.models import Application, Queue, Request
-from cluster.operations.work.request_rules import check_locality, check_request
+from cluster.operations.work.submitting.request_rules import check_locality, check_request
 from cluster.queries.engine import follower
 from cluster.queries.engine.expected import forecast
 from cluster.queries.engine.report import explanation_entry

@@ -30,6 +30,6 @@ def read_path(path: str | Path) -> Reading:
 
 def read_resource_manager(url: str) -> Reading:
     """A read-only copy of a running YARN cluster. Only the command line may pass a URL here."""
-    from cluster.formats.yarn.live import copy_cluster  # httpx is slow to import
+    from cluster.formats.yarn.resource_manager.live import copy_cluster  # httpx is slow to import
 
     return copy_cluster(url)

@@ -15,21 +15,9 @@ from cluster.formats.syntax.tables import Table, find_csv_table
 from cluster.formats.syntax.text import decode
 from cluster.formats.syntax.xml_elements import Element, parse_xml
 from cluster.formats.syntax.yaml_values import parse_yaml
-from cluster.formats.yarn import (
-    capacity_scheduler,
-    fair_rules,
-    fair_scheduler,
-    node_labels,
-    properties,
-    resource_types,
-    rest_applications,
-    rest_labels,
-    rest_nodes,
-    rest_scheduler,
-    sls,
-    topology,
-    yarnfile,
-)
+from cluster.formats.yarn import node_labels, properties, resource_types, sls, topology, yarnfile
+from cluster.formats.yarn.resource_manager import rest_applications, rest_labels, rest_nodes, rest_scheduler
+from cluster.formats.yarn.schedulers import capacity_scheduler, fair_rules, fair_scheduler
 from cluster.schema.document import Scenario
 from scheduler.language.errors import InputError, shown
 

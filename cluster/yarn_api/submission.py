@@ -9,9 +9,9 @@ from cluster.formats.draft import given
 from cluster.formats.syntax.records import Record
 from cluster.formats.yarn import launching
 from cluster.formats.yarn.amounts import rest_amounts
-from cluster.formats.yarn.rest_labels import partition_label
+from cluster.formats.yarn.resource_manager.rest_labels import partition_label
 from cluster.models import Node
-from cluster.operations.work.yarn_submission import reserve_id, submit_reserved
+from cluster.operations.work.submitting.yarn_submission import reserve_id, submit_reserved
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec
 from cluster.storage.reading import consistent_read

@@ -4,7 +4,7 @@ import pytest
 
 from cluster.documents.preview import preview
 from cluster.models import Node
-from cluster.operations.work.submission import submit
+from cluster.operations.work.submitting.submission import submit
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec
 from scheduler import InputError

@@ -4,7 +4,7 @@ from django.core.exceptions import PermissionDenied
 from cluster.documents.export import export
 from cluster.models import Application, Container
 from cluster.operations.work.applications import kill_applications
-from cluster.operations.work.reruns import rerun
+from cluster.operations.work.submitting.reruns import rerun
 from scheduler import InputError
 
 

@@ -9,7 +9,7 @@ import pytest
 from django.utils import timezone
 
 from cluster import tasks
-from cluster.documents import replayer
+from cluster.documents.replaying import replayer
 from cluster.models import Queue, Replay
 from cluster.operations import replays
 from tests.dashboard.visiting import fields_of, links_of, text_of

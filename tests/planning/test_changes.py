@@ -10,8 +10,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 import scheduler
-from cluster.documents.replay import replay
-from cluster.documents.what_if import WhatIf
+from cluster.documents.replaying.replay import replay
+from cluster.documents.replaying.what_if import WhatIf
 from cluster.models import Container, PastUse, Queue
 from cluster.operations.inventory.nodes import remove_nodes
 from cluster.operations.inventory.queues import delete_queue

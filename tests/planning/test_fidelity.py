@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from cluster.documents.replay import replay
-from cluster.documents.what_if import WhatIf
+from cluster.documents.replaying.replay import replay
+from cluster.documents.replaying.what_if import WhatIf
 from cluster.models import Container
 from tests.planning.histories import TEAMS, History, varied
 

@@ -22,7 +22,7 @@ from cluster.models import (
     Violation,
 )
 from cluster.operations.accounts.users import create_token
-from cluster.operations.work.yarn_submission import reserve_id
+from cluster.operations.work.submitting.yarn_submission import reserve_id
 from cluster.queries.engine import follower
 from cluster.yarn_api.base import cluster_id
 from tests.production.routes import EVERYONE, OWNER, READERS, RULES

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from cluster.formats.yarn.live import copy_cluster
+from cluster.formats.yarn.resource_manager.live import copy_cluster
 from scheduler import InputError
 from tests.services.certificates import certificate
 from treadle import ServerError, Unreachable

@@ -16,8 +16,8 @@ from cluster.documents.inline import MappingField, NamesField
 from cluster.models import Application, Request
 from cluster.operations.change import Change
 from cluster.operations.work.applications import edit_application
-from cluster.operations.work.reruns import rerun
-from cluster.operations.work.submission import submit
+from cluster.operations.work.submitting.reruns import rerun
+from cluster.operations.work.submitting.submission import submit
 from cluster.queries.entries import Entry, request_entry
 from cluster.queries.progress import done_with
 from cluster.schema.base import parse

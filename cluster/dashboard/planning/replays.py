@@ -12,8 +12,8 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from cluster.dashboard.charts import Chart
 from cluster.dashboard.guard import Visit
-from cluster.documents.replay import Comparison
-from cluster.documents.replay_wording import (
+from cluster.documents.replaying.replay import Comparison
+from cluster.documents.replaying.replay_wording import (
     MEAN_WAIT,
     SLOWDOWN,
     WORLDS,

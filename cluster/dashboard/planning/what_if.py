@@ -14,8 +14,8 @@ from django.utils.text import capfirst
 
 from cluster.dashboard.guard import Visit
 from cluster.documents.inline import MappingField
-from cluster.documents.replay import check_period
-from cluster.documents.what_if import MOST_ADDED_NODES
+from cluster.documents.replaying.replay import check_period
+from cluster.documents.replaying.what_if import MOST_ADDED_NODES
 from cluster.models import Cluster, Queue, Replay
 from cluster.operations.change import changing
 from cluster.operations.inventory.queues import check_bounds

@@ -5,7 +5,7 @@ from functools import partial
 
 from cluster.formats.yarn.amounts import Warn, in_own_unit
 from cluster.formats.yarn.properties import Properties
-from cluster.formats.yarn.queues import comma_list
+from cluster.formats.yarn.schedulers.queues import comma_list
 from scheduler.language.errors import InputError, shown
 from scheduler.language.resources import resource_type
 

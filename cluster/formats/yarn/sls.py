@@ -6,7 +6,7 @@ from cluster.formats.draft import Draft, Entry, given
 from cluster.formats.limits import MAX_COPIED_REQUESTS
 from cluster.formats.syntax.records import Record
 from cluster.formats.yarn.label_declarations import DECLARATION
-from cluster.formats.yarn.queues import comma_list
+from cluster.formats.yarn.schedulers.queues import comma_list
 from scheduler.language.errors import InputError, at, shown
 from scheduler.language.expressions import expression_for
 

@@ -5,9 +5,16 @@ from typing import Any
 from django.core.management import CommandParser
 from django.utils import timezone
 
-from cluster.documents.replay import check_period, replay
-from cluster.documents.replay_wording import WORLDS, changes_in_brief, doubts, kinds_used, measures, trust
-from cluster.documents.what_if import WhatIf
+from cluster.documents.replaying.replay import check_period, replay
+from cluster.documents.replaying.replay_wording import (
+    WORLDS,
+    changes_in_brief,
+    doubts,
+    kinds_used,
+    measures,
+    trust,
+)
+from cluster.documents.replaying.what_if import WhatIf
 from cluster.management import files
 from cluster.management.base import TreadleCommand
 from cluster.management.progress import progress

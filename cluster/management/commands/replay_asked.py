@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from cluster.documents.replayer import play_asked
+from cluster.documents.replaying.replayer import play_asked
 from cluster.management.base import TreadleCommand
 
 

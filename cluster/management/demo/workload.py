@@ -5,7 +5,7 @@ from typing import Any
 
 from cluster.models import Request
 from cluster.operations.change import Change
-from cluster.operations.work.submission import apply_applications
+from cluster.operations.work.submitting.submission import apply_applications
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec
 

@@ -11,9 +11,9 @@ from django.contrib.auth.models import User
 from cluster.models import Application, Container, Node, Queue, Request
 from cluster.operations.accounts.users import create_user, users_named
 from cluster.operations.change import Change
-from cluster.operations.work.admission import Admission
 from cluster.operations.work.applications import kill_applications
 from cluster.operations.work.books import PROGRESS, Rows
+from cluster.operations.work.submitting.admission import Admission
 from cluster.queries.entries import application_entry
 from cluster.queries.kubernetes import KUBERNETES
 from cluster.schema.fields import queue_path

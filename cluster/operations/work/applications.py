@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from cluster.models import Application, Container, Queue
 from cluster.operations.change import Change
 from cluster.operations.work import containers
-from cluster.operations.work.admission import Admission
 from cluster.operations.work.books import Rows, live
 from cluster.operations.work.ledger import keep_queue
-from cluster.operations.work.submission import apply_applications
+from cluster.operations.work.submitting.admission import Admission
+from cluster.operations.work.submitting.submission import apply_applications
 from cluster.queries.entries import Entry, application_entry
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec

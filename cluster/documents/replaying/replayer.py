@@ -13,8 +13,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from cluster.documents.replay import replay
-from cluster.documents.what_if import WhatIf
+from cluster.documents.replaying.replay import replay
+from cluster.documents.replaying.what_if import WhatIf
 from cluster.models import Replay
 from cluster.operations import replays
 from scheduler.language.errors import InputError

@@ -7,10 +7,10 @@ from typing import TypeVar
 from cluster.formats.draft import Draft, Entry, given
 from cluster.formats.syntax.records import to_flag, to_number
 from cluster.formats.syntax.xml_elements import Element
-from cluster.formats.yarn import queues
 from cluster.formats.yarn.amounts import PERCENT, Amount, Vector, Warn, as_quota, fair_vector
-from cluster.formats.yarn.fair_rules import FairRules
-from cluster.formats.yarn.queues import ROOT
+from cluster.formats.yarn.schedulers import queues
+from cluster.formats.yarn.schedulers.fair_rules import FairRules
+from cluster.formats.yarn.schedulers.queues import ROOT
 from scheduler.language.errors import InputError, at, shown
 from scheduler.language.resources import EVERY_TYPE
 

@@ -6,10 +6,11 @@ from functools import partial
 from cluster.formats.draft import Entry, given
 from cluster.formats.limits import MAX_NAMES_IN_WARNING
 from cluster.formats.syntax.records import to_flag, to_number
-from cluster.formats.yarn import queues
 from cluster.formats.yarn.amounts import PERCENT, WEIGHT, WHOLE, Vector, Warn, as_quota, capacity_vector
-from cluster.formats.yarn.capacity_rules import CapacityRules
-from cluster.formats.yarn.capacity_shares import (
+from cluster.formats.yarn.properties import Properties
+from cluster.formats.yarn.schedulers import queues
+from cluster.formats.yarn.schedulers.capacity_rules import CapacityRules
+from cluster.formats.yarn.schedulers.capacity_shares import (
     EVERYTHING,
     NO_GUARANTEE,
     Share,
@@ -17,8 +18,7 @@ from cluster.formats.yarn.capacity_shares import (
     percentage,
     user_ceiling,
 )
-from cluster.formats.yarn.properties import Properties
-from cluster.formats.yarn.queues import ROOT, comma_list
+from cluster.formats.yarn.schedulers.queues import ROOT, comma_list
 from scheduler.language.errors import InputError, at, shown
 from scheduler.language.expressions import expression_for
 from scheduler.language.limits import MAX_QUEUE_DEPTH

@@ -4,12 +4,12 @@ from functools import partial
 
 from cluster.formats.draft import Draft, given
 from cluster.formats.syntax.records import Record
-from cluster.formats.yarn import capacity_scheduler, queues
 from cluster.formats.yarn.amounts import Amount, rest_amounts
-from cluster.formats.yarn.capacity_scheduler import LABELS, PREFIX
 from cluster.formats.yarn.properties import Properties
-from cluster.formats.yarn.queues import ROOT
-from cluster.formats.yarn.rest_labels import partition_label
+from cluster.formats.yarn.resource_manager.rest_labels import partition_label
+from cluster.formats.yarn.schedulers import capacity_scheduler, queues
+from cluster.formats.yarn.schedulers.capacity_scheduler import LABELS, PREFIX
+from cluster.formats.yarn.schedulers.queues import ROOT
 from cluster.schema.fields import queue_path
 from cluster.schema.queues import DEFAULT_QUEUE
 from scheduler.language.errors import InputError, at, shown

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from cluster.documents.replay import Comparison
+from cluster.documents.replaying.replay import Comparison
 from cluster.queries.usage import in_order
 from scheduler.language.resources import GPU
 

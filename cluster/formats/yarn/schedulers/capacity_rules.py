@@ -7,7 +7,7 @@ from cluster.formats.limits import check_mapped_parents
 from cluster.formats.syntax.json_values import parse_json
 from cluster.formats.syntax.records import Record
 from cluster.formats.yarn.amounts import Warn
-from cluster.formats.yarn.queues import ROOT
+from cluster.formats.yarn.schedulers.queues import ROOT
 from cluster.schema.queues import DEFAULT_QUEUE, SPECIFIED
 from scheduler.language.errors import InputError, at, shown
 

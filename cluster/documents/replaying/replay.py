@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 import scheduler
-from cluster.documents.what_if import Inventory, WhatIf
+from cluster.documents.replaying.what_if import Inventory, WhatIf
 from cluster.models import Event
 from cluster.queries.planning.past_use import past_use_at
 from cluster.queries.planning.recording import read_recording

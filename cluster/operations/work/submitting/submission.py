@@ -13,19 +13,19 @@ from cluster.operations.change import Change
 from cluster.operations.mail import take_wish
 from cluster.operations.ownership import refuse_for_pods
 from cluster.operations.work import containers
-from cluster.operations.work.admission import Admission
 from cluster.operations.work.books import Rows, live
-from cluster.operations.work.dependencies import Wish, tie
 from cluster.operations.work.ledger import keep_queue
-from cluster.operations.work.namesakes import Namesakes
-from cluster.operations.work.request_rules import (
+from cluster.operations.work.submitting.admission import Admission
+from cluster.operations.work.submitting.dependencies import Wish, tie
+from cluster.operations.work.submitting.namesakes import Namesakes
+from cluster.operations.work.submitting.request_rules import (
     check_gang,
     check_locality,
     check_program,
     check_request,
     request_specs,
 )
-from cluster.operations.work.restoring import restore, take_progress
+from cluster.operations.work.submitting.restoring import restore, take_progress
 from cluster.queries.entries import application_entry, request_entry, without
 from cluster.queries.labels import declared_keys
 from cluster.schema.work import PROGRESS_KEYS, ApplicationSpec, RequestSpec, RunningSpec

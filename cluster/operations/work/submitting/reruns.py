@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from cluster.models import Application, Container, Request
 from cluster.operations.change import Change
 from cluster.operations.ownership import refuse_for_pods
-from cluster.operations.work.submission import submit
+from cluster.operations.work.submitting.submission import submit
 from cluster.queries.entries import Entry, application_entry, request_entry
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec

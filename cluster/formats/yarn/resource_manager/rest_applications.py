@@ -8,8 +8,8 @@ from typing import NamedTuple
 from cluster.formats.draft import Draft, Entry, given
 from cluster.formats.syntax.records import Record
 from cluster.formats.yarn.amounts import rest_amounts
-from cluster.formats.yarn.queues import ROOT, comma_list
-from cluster.formats.yarn.rest_labels import partition_label
+from cluster.formats.yarn.resource_manager.rest_labels import partition_label
+from cluster.formats.yarn.schedulers.queues import ROOT, comma_list
 from cluster.schema.yarn_ids import APPLICATION_ID
 from scheduler.language.errors import at, shown
 from scheduler.language.expressions import expression_for

@@ -2,7 +2,7 @@
 
 from cluster.models import Application
 from cluster.operations.change import Change
-from cluster.operations.work.submission import submit
+from cluster.operations.work.submitting.submission import submit
 from cluster.schema.work import ApplicationSpec
 from scheduler.language.errors import InputError
 

@@ -5,7 +5,7 @@ from cluster.formats.limits import check_mapped_parents
 from cluster.formats.syntax.records import to_flag
 from cluster.formats.syntax.xml_elements import Element
 from cluster.formats.yarn.properties import Properties
-from cluster.formats.yarn.queues import ROOT
+from cluster.formats.yarn.schedulers.queues import ROOT
 from cluster.schema.fields import queue_path
 from cluster.schema.queues import SPECIFIED
 from scheduler.language.errors import InputError, at, shown

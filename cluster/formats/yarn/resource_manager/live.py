@@ -12,8 +12,8 @@ from cluster.formats import limits
 from cluster.formats.draft import Draft, Reading
 from cluster.formats.syntax.json_values import parse_json
 from cluster.formats.syntax.records import Record
-from cluster.formats.yarn import rest_applications, rest_labels, rest_nodes, rest_scheduler
-from cluster.formats.yarn.rest_applications import Container
+from cluster.formats.yarn.resource_manager import rest_applications, rest_labels, rest_nodes, rest_scheduler
+from cluster.formats.yarn.resource_manager.rest_applications import Container
 from scheduler.language.errors import InputError, at
 from scheduler.language.resources import resource_type
 from treadle.network import proxy_for, verified_tls

@@ -1,0 +1,1 @@
+"""The configuration of YARN's Capacity and Fair Schedulers."""

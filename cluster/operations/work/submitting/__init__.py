@@ -1,0 +1,1 @@
+"""Taking work in: which queue it goes to, what makes it unacceptable, and writing its rows."""
