@@ -14,8 +14,8 @@ from django.urls import reverse
 
 from cluster.documents.preview import Action, ClusterChanged, Preview, apply_as_previewed, preview, promise
 from cluster.operations.change import Change, changing
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.entries import Entry
-from cluster.queries.rationing import take_turn
 from scheduler import InputError
 
 _View = Callable[[], Any]

@@ -19,7 +19,7 @@ from cluster.operations.inventory.labels import apply_labels, delete_label, used
 from cluster.operations.inventory.node_labels import relabel
 from cluster.operations.inventory.nodes import apply_nodes, remove_nodes
 from cluster.queries.entries import node_entry
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.base import parse
 from cluster.schema.inventory import LabelSpec, NodeSpec
 from scheduler.language.errors import InputError, at

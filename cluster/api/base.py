@@ -19,9 +19,9 @@ from cluster.api.paging import Paging
 from cluster.api.schema import Schema
 from cluster.documents.preview import Action, outcome, preview
 from cluster.operations.change import Change, changing
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
+from cluster.queries.callers.rationing import take_place, take_turn
 from cluster.queries.entries import Entry
-from cluster.queries.rationing import take_place, take_turn
 from cluster.schema.base import Spec, parse
 from cluster.storage.reading import consistent_read
 from scheduler.language.errors import InputError, shown

@@ -18,7 +18,7 @@ _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"t
 
 
 class HashedTokenScheme(TokenScheme):
-    target_class = "cluster.queries.authentication.TokenAuthentication"
+    target_class = "cluster.queries.callers.authentication.TokenAuthentication"
     priority = 0
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "cluster.queries.authentication.TokenAuthentication",
+        "cluster.queries.callers.authentication.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["cluster.queries.authentication.CanRead"],
+    "DEFAULT_PERMISSION_CLASSES": ["cluster.queries.callers.authentication.CanRead"],
     "DEFAULT_PARSER_CLASSES": ["cluster.api.parsers.JsonParser", "cluster.api.parsers.YamlParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cluster.api.parsers.Negotiation",

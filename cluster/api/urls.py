@@ -2,7 +2,7 @@ from django.urls import path, re_path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from cluster.api import guides, history, inventory, whole_cluster, work
+from cluster.api.routes import guides, history, inventory, whole_cluster, work
 
 router = SimpleRouter()
 router.register("nodes", inventory.Nodes)

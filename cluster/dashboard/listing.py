@@ -19,10 +19,10 @@ from django_tables2.rows import BoundRows
 from cluster.dashboard.guard import Visit, refusal_status
 from cluster.dashboard.widgets import plain
 from cluster.formats.syntax.tables import guarded
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.entries import Entry
 from cluster.queries.filters import with_ids
-from cluster.queries.rationing import take_turn
 from cluster.storage.reading import chunks
 
 PAGE_SIZE = 50

@@ -12,7 +12,6 @@ from cluster.dashboard import widgets as w
 from cluster.dashboard.guard import address
 from cluster.dashboard.listing import Cell, Table
 from cluster.models import Application, Cluster, Container, Event, Hold, Label, Node, Request, Violation
-from cluster.queries import progress
 from cluster.queries.engine.expected import expectation, forecast
 from cluster.queries.entries import (
     SECRET_KEYS,
@@ -22,9 +21,10 @@ from cluster.queries.entries import (
     node_entry,
     request_entry,
 )
-from cluster.queries.label_sources import Sources
-from cluster.queries.labels import labels_by_node
-from cluster.queries.usage import in_order, room_by_label
+from cluster.queries.inventory.label_sources import Sources
+from cluster.queries.inventory.labels import labels_by_node
+from cluster.queries.inventory.occupancy import in_order, room_by_label
+from cluster.queries.work import progress
 from cluster.storage.reading import having
 from scheduler import Forecast
 from scheduler.language.resources import numbers

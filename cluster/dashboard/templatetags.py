@@ -8,8 +8,8 @@ from django.utils import timezone
 from cluster.dashboard import previews, widgets
 from cluster.dashboard.guard import address
 from cluster.models import Bridge, Cluster, Violation
-from cluster.queries.backlog import waiting_containers
 from cluster.queries.monitoring.liveness import rounds_have_stopped
+from cluster.queries.work.backlog import waiting_containers
 
 register = template.Library()
 for name in (

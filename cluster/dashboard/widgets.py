@@ -11,7 +11,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from cluster.dashboard.guard import address
-from cluster.queries.usage import in_order
+from cluster.queries.inventory.occupancy import in_order
 from cluster.queries.wording import clock
 from scheduler.language.resources import describe_amount
 

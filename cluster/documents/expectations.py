@@ -7,7 +7,7 @@ from cluster.models import Application, Node, Queue
 from cluster.operations.change import Change
 from cluster.queries import entries
 from cluster.queries.entries import SECRET_KEYS, Entry
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.base import Spec, parse
 from cluster.schema.document import Expectations
 from cluster.storage.reading import having

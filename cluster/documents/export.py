@@ -8,8 +8,8 @@ from cluster.models.work import devices_of
 from cluster.queries import entries
 from cluster.queries.engine.clashes import clashes
 from cluster.queries.entries import Entry, without
-from cluster.queries.label_sources import Sources
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.label_sources import Sources
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.document import FORMAT_VERSION
 from cluster.storage.reading import consistent_read
 from scheduler.language import constraints, expressions

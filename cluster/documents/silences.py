@@ -5,7 +5,7 @@ from typing import Any
 
 from cluster.formats import Reading
 from cluster.models import Cluster, Label, Queue
-from cluster.queries.access import lists_for
+from cluster.queries.callers.access import lists_for
 from cluster.schema.base import parse
 from cluster.schema.queues import (
     DEFAULT_QUEUE,

@@ -10,7 +10,7 @@ from django.db.models import Sum
 
 import scheduler
 from cluster.models import Application, Request
-from cluster.queries.access import lineage
+from cluster.queries.callers.access import lineage
 from cluster.queries.engine.records import seconds
 from cluster.queries.entries import Entry
 from cluster.storage.reading import raw_rows

@@ -14,7 +14,7 @@ from django.utils import timezone
 from cluster.models import Agent, Cluster, Event
 from cluster.models.followed import Followed
 from cluster.operations.wakeup import wake
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
 from cluster.queries.entries import SECRET_KEYS, Entry
 from cluster.queries.wording import worded
 from cluster.storage import rows

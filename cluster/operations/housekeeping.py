@@ -10,8 +10,8 @@ from cluster.models import Application, Container, Event, Explanation, Queue, Re
 from cluster.models.cluster import CHORE_INTERVAL
 from cluster.operations.change import Change
 from cluster.operations.work.ledger import add_shares
-from cluster.queries import agents
-from cluster.queries.backlog import waiting_containers
+from cluster.queries.agents import presence
+from cluster.queries.work.backlog import waiting_containers
 
 SAMPLES_KEPT = timedelta(hours=24)
 _LONGEST_GAP = 10 * CHORE_INTERVAL
@@ -28,7 +28,9 @@ def do_chores(change: Change) -> None:
         _sample(change)
     if _prune(change):
         change.cluster.chores_at = change.now + _PAUSE_IN_PRUNING
-    if change.cluster.watch_at is None and agents.expected().exists():  # an operator has revived a lost node
+    if (
+        change.cluster.watch_at is None and presence.expected().exists()
+    ):  # an operator has revived a lost node
         change.cluster.watch_at = change.now
 
 

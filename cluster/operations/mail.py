@@ -9,7 +9,7 @@ from django.core.mail import EmailMessage, get_connection
 
 from cluster.models import Application
 from cluster.operations.change import Change
-from cluster.queries.letters import letter
+from cluster.queries.work.letters import letter
 from cluster.schema.work import ApplicationSpec
 from scheduler.language.errors import InputError
 

@@ -8,11 +8,11 @@ from itertools import islice
 from django.contrib.auth.models import Group, User
 
 from cluster.models import Cluster, Node, Queue, Request
-from cluster.queries import usage
 from cluster.queries.engine import records
 from cluster.queries.entries import Entry
-from cluster.queries.labels import Carrying, declared_keys
-from cluster.queries.timeline import nodes_and_claims
+from cluster.queries.inventory import occupancy
+from cluster.queries.inventory.labels import Carrying, declared_keys
+from cluster.queries.inventory.timeline import nodes_and_claims
 from cluster.schema.queues import NOT_REPORTED
 from cluster.storage.reading import having
 from scheduler.language.constraints import attributes, counts, is_counted, parse_constraint, unparse
@@ -129,7 +129,7 @@ class _Known:
 
     @cached_property
     def _types(self) -> set[str]:
-        return {*usage.capacity(), *Cluster.get().resource_types}
+        return {*occupancy.capacity(), *Cluster.get().resource_types}
 
     @cached_property
     def _labels(self) -> set[str]:
@@ -162,7 +162,10 @@ def _overpromised(edits: list[Entry]) -> Iterator[str]:
     parents = {e["name"].rpartition(".")[0] for e in edits if e["kind"] == "queue" and e["after"].get("min")}
     if not parents:
         return
-    total, mins = usage.capacity(), {parent: list[tuple[dict[str, int], int]]() for parent in sorted(parents)}
+    total, mins = (
+        occupancy.capacity(),
+        {parent: list[tuple[dict[str, int], int]]() for parent in sorted(parents)},
+    )
     for path, quota in Queue.objects.values_list("path", "min"):
         amounts = {kind: bound for kind, bound in quota.items() if isinstance(bound, int)}
         mins.get(path.rpartition(".")[0], []).append((amounts, 1))
@@ -178,7 +181,7 @@ def _overdrawn(edits: list[Entry]) -> Iterator[str]:
     capped = (
         e["name"] for e in edits if e["kind"] == "queue" and e["after"].keys() & {"max", "label_quotas"}
     )
-    used_on, capacity_of = cache(usage.used_on_label), cache(usage.capacity)
+    used_on, capacity_of = cache(occupancy.used_on_label), cache(occupancy.capacity)
     for queue in having(Queue.objects.exclude(share={}), "path", capped):
         uses = [("", queue.max, queue.share["use"])]
         for label, quotas in queue.label_quotas.items():
@@ -186,5 +189,5 @@ def _overdrawn(edits: list[Entry]) -> Iterator[str]:
                 on_label = {"used": used_on(label)[queue.path], "total": capacity_of(label)}
                 uses.append((f" on {label}", quotas["max"], on_label))
         for where, most, use in uses:
-            if over := usage.excess(use["used"], resolve(most, use["total"])):
+            if over := occupancy.excess(use["used"], resolve(most, use["total"])):
                 yield f"queue {queue.path}: it already uses {describe(over)} more than this max{where}"

@@ -12,8 +12,8 @@ from django.db.models.expressions import RawSQL
 
 from cluster.models import Application, Container, Event, Label, Node, Queue, Request, Reservation, Violation
 from cluster.queries.codes import VERDICTS, VIOLATION_CODES
-from cluster.queries.label_history import about_label
-from cluster.queries.labels import checked_expression, nodes_matching
+from cluster.queries.inventory.label_history import about_label
+from cluster.queries.inventory.labels import checked_expression, nodes_matching
 from scheduler import InputError
 from scheduler.language.host_patterns import host_matcher
 

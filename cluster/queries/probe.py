@@ -7,7 +7,7 @@ from typing import Any
 
 import scheduler
 from cluster.models import Queue
-from cluster.queries.access import lineage
+from cluster.queries.callers.access import lineage
 from cluster.queries.engine import follower
 from cluster.queries.engine.headroom import headroom
 from cluster.schema.queues import DEFAULT_QUEUE

@@ -7,12 +7,14 @@ from django.conf import settings
 
 from cluster.operations.agents.silence import watch_agents
 from cluster.operations.change import changing
-from cluster.queries import agents
+from cluster.queries.agents import presence
 from treadle.network import verified_tls
 
 
 def watch(now: datetime) -> None:
-    reachable = agents.expected().filter(seen_at__gt=now - agents.timeout() / 3).exists() or _web_answers()
+    reachable = (
+        presence.expected().filter(seen_at__gt=now - presence.timeout() / 3).exists() or _web_answers()
+    )
     with changing(None, now) as change:
         if change.cluster.needs_watch(now):
             watch_agents(change, reachable=reachable)

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
 from cluster.formats.limits import MAX_FILE_BYTES
-from cluster.queries.rationing import RETRY_SECONDS, Busy, rationed
+from cluster.queries.callers.rationing import RETRY_SECONDS, Busy, rationed
 
 MAX_BODY_BYTES = MAX_FILE_BYTES + 2**20
 """The largest file, and the form around it."""

@@ -13,8 +13,8 @@ from rest_framework.response import Response
 from cluster import models
 from cluster.models import Application, Queue
 from cluster.operations.work import applications
-from cluster.queries import usage
 from cluster.queries.filters import ApplicationFilter, with_ids
+from cluster.queries.inventory import occupancy
 from cluster.schema.yarn_ids import APPLICATION_ID
 from cluster.storage.reading import consistent_read
 from cluster.yarn_api.base import (
@@ -118,7 +118,7 @@ def selected(request: Request) -> list[Application]:
 
 
 def described(rows: list[Application]) -> list[Json]:
-    requests, cluster, capacity = defaultdict(list), cluster_id(), usage.capacity()
+    requests, cluster, capacity = defaultdict(list), cluster_id(), occupancy.capacity()
     chosen = with_ids(Application.objects.all(), [row.id for row in rows])
     for request in (
         models.Request.objects.filter(application__in=chosen)

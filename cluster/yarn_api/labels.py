@@ -5,7 +5,7 @@ from rest_framework.response import Response
 
 from cluster.models import Label, Node
 from cluster.operations.inventory import yarn_labels
-from cluster.queries.labels import label_map, labels_by_node, node_map
+from cluster.queries.inventory.labels import label_map, labels_by_node, node_map
 from cluster.schema.yarn_ids import node_id
 from cluster.storage.reading import consistent_read
 from cluster.yarn_api.base import Json, YarnView, listed, resource, words

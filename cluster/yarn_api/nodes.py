@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from cluster.models import Node
 from cluster.operations.inventory.yarn_labels import Hosts
 from cluster.queries.engine.current_use import node_use
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.yarn_ids import host_of, node_id
 from cluster.storage.reading import consistent_read
 from cluster.yarn_api.base import Json, YarnView, choices, left, listed, resource, whole

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cluster import models
-from cluster.queries import usage
+from cluster.queries.inventory import occupancy
 from cluster.storage.reading import consistent_read
 from cluster.yarn_api.base import YarnView, cluster_id, left, resource, whole
 from scheduler.language.errors import shown
@@ -40,7 +40,7 @@ class Metrics(YarnView):
             sizes = list(active.values_list("resources").annotate(Sum("live"), Sum("pending")).order_by())
             held = added((amounts, 1) for amounts in models.Hold.objects.values_list("amounts", flat=True))
             holds = models.Hold.objects.aggregate(copies=Sum("copies", default=0))["copies"]
-            total = usage.capacity()
+            total = occupancy.capacity()
         used, running = added((size, live) for size, live, _ in sizes), sum(live for _, live, _ in sizes)
         waiting = added((size, pending) for size, _, pending in sizes)
         amounts = {"total": total, "allocated": used, "available": left(total, used)}

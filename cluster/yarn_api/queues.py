@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 import scheduler
 from cluster import models
-from cluster.queries.access import lineage
+from cluster.queries.callers.access import lineage
 from cluster.queries.engine.current_use import queue_shares
 from cluster.storage.reading import consistent_read
 from cluster.yarn_api.base import Json, YarnView, largest_part, listed, resource

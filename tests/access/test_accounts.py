@@ -11,7 +11,7 @@ from django.test import Client
 from django.utils import timezone
 
 from cluster.models import Cluster, Queue, Token
-from cluster.queries.accounts import account_name
+from cluster.queries.agents.accounts import account_name
 from tests.api.clients import client_for
 from tests.dashboard.test_admin import page_of, save
 from tests.dashboard.visiting import fields_of, text_of

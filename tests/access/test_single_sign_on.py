@@ -11,7 +11,7 @@ from benchmarks.installation import Installation
 from benchmarks.servers import free_port
 from cluster.dashboard.single_sign_on.claims import person_of
 from cluster.models import Identity
-from cluster.queries.accounts import account_name
+from cluster.queries.agents.accounts import account_name
 from cluster.site.environment import issuer_url, role_grants
 from tests.agent.pretend import PretendAgent
 from tests.dashboard.visiting import fields_of, text_of

@@ -7,7 +7,7 @@ from cluster.operations.agents.heartbeats import NodeTaken
 from cluster.operations.housekeeping import do_chores
 from cluster.operations.inventory.nodes import set_state
 from cluster.operations.work.applications import kill_applications
-from cluster.queries.news import NewsReader, news_of
+from cluster.queries.agents.news import NewsReader, news_of
 from tests.agent.pretend import PretendAgent
 
 

@@ -10,7 +10,7 @@ from cluster.documents.preview import preview
 from cluster.models import Application, Container, Event, Node
 from cluster.operations.accounts.unix import set_unix_account
 from cluster.operations.work.moves import move_containers
-from cluster.queries.news import news_of
+from cluster.queries.agents.news import news_of
 from scheduler import InputError
 from tests.agent.pretend import PretendAgent
 from tests.api.clients import client_for

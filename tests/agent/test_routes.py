@@ -6,7 +6,7 @@ from rest_framework.test import APIClient
 
 from cluster.agent.streams import TAIL
 from cluster.models import Agent, Container, Log, Node
-from cluster.queries.logs import content
+from cluster.queries.work.logs import content
 from tests.api.clients import client_for
 from treadle.output import HEAD
 

@@ -12,7 +12,7 @@ from cluster.operations.agents.silence import confirm_lost
 from cluster.operations.housekeeping import do_chores
 from cluster.operations.inventory.nodes import set_state
 from cluster.operations.work.applications import kill_applications
-from cluster.queries.agents import heartbeat_interval
+from cluster.queries.agents.presence import heartbeat_interval
 from cluster.rounds.driver import work_is_due
 from cluster.rounds.watch import watch
 from tests.agent.pretend import PretendAgent, pass_time

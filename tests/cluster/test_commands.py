@@ -13,7 +13,7 @@ from benchmarks.installation import Installation
 from cluster.management.demo import cluster as demo
 from cluster.management.demo import history
 from cluster.models import Container, Request, Token, Usage, Violation
-from cluster.queries.access import token_for
+from cluster.queries.callers.access import token_for
 from cluster.queries.engine.invariants import breaches
 from cluster.queries.engine.report import report
 from scheduler import InputError

@@ -10,7 +10,7 @@ from cluster.models import Hold, Violation
 from cluster.operations.inventory.node_labels import relabel
 from cluster.operations.inventory.nodes import remove_nodes
 from cluster.queries.engine.headroom import headroom
-from cluster.queries.labels import label_map
+from cluster.queries.inventory.labels import label_map
 from scheduler import InputError
 
 ONE_GPU = {"cpu": 1, "gpu": 1}

@@ -7,8 +7,8 @@ from cluster.operations.inventory.label_names import rename_label
 from cluster.operations.inventory.labels import delete_label
 from cluster.operations.inventory.node_labels import relabel
 from cluster.operations.work.submitting.reruns import rerun
-from cluster.queries.label_history import about_label
-from cluster.queries.labels import node_map
+from cluster.queries.inventory.label_history import about_label
+from cluster.queries.inventory.labels import node_map
 from cluster.queries.ledger.report import usage_report
 from scheduler import InputError
 from tests.agent.pretend import PretendAgent

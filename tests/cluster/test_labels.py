@@ -4,7 +4,7 @@ from cluster.models import Violation
 from cluster.operations.inventory.labels import delete_label
 from cluster.operations.inventory.node_labels import relabel
 from cluster.queries.filters import NodeFilter
-from cluster.queries.labels import label_map, node_map
+from cluster.queries.inventory.labels import label_map, node_map
 from scheduler import InputError
 
 

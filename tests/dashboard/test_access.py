@@ -4,7 +4,7 @@ import pytest
 
 from cluster.dashboard.urls import urlpatterns
 from cluster.models import Application, Cluster, Event, Log, Node, Token
-from cluster.queries.access import token_for
+from cluster.queries.callers.access import token_for
 from tests.dashboard.visiting import applied, csv_of, previewed, text_of
 
 ROUTES = [

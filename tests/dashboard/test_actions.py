@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from cluster.documents.export import export
 from cluster.models import Agent, Application, Cluster, Event, Label, Node, Queue, Violation
-from cluster.queries.labels import label_map
+from cluster.queries.inventory.labels import label_map
 from tests.dashboard.visiting import applied, fields_of, previewed, text_of
 
 

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Group, User
 
 from cluster.models import Container, Event, Label, Node, Queue
 from cluster.queries.entries import queue_entry
-from cluster.queries.labels import label_map
+from cluster.queries.inventory.labels import label_map
 from cluster.schema.queues import QueueSpec
 from tests.dashboard.visiting import fields_of, text_of
 

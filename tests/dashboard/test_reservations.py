@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from cluster.models import Reservation
-from cluster.queries.timeline import MOST_ROWS
+from cluster.queries.inventory.timeline import MOST_ROWS
 from tests.dashboard.visiting import applied, links_of, previewed, text_of
 
 HOUR = 3600

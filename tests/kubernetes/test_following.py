@@ -17,7 +17,7 @@ from cluster.kubernetes.bridge import identity_of
 from cluster.kubernetes.lease import Lease
 from cluster.models import Bridge, Node, Violation
 from cluster.operations.kubernetes.lease import LeaseLost
-from cluster.queries.labels import label_map
+from cluster.queries.inventory.labels import label_map
 from tests.kubernetes.bridged import path
 
 

@@ -30,7 +30,7 @@ from cluster.operations.work.applications import kill_applications, set_priority
 from cluster.operations.work.containers import finish_containers
 from cluster.operations.work.moves import move_containers
 from cluster.operations.work.submitting.reruns import rerun
-from cluster.queries.labels import node_map
+from cluster.queries.inventory.labels import node_map
 from scheduler import InputError
 from tests.dashboard.visiting import links_of, text_of
 

@@ -12,8 +12,8 @@ from django.test import Client
 
 from benchmarks.servers import wait_until
 from cluster.models import Application, Label, Node
-from cluster.queries import rationing
-from cluster.queries.rationing import AT_ONCE, PLACES, PLACES_FOR_ONE_USER, Busy, Line
+from cluster.queries.callers import rationing
+from cluster.queries.callers.rationing import AT_ONCE, PLACES, PLACES_FOR_ONE_USER, Busy, Line
 from cluster.site.web.asgi import Application as WebServer
 from tests.api.clients import client_for, job, refusal
 from tests.dashboard.visiting import CLUSTER, csv_of, fields_of, text_of
@@ -166,7 +166,7 @@ def test_a_flooding_user_can_still_look_submit_and_kill(world, client):
 def test_a_turn_ends_when_its_work_fails(world, monkeypatch):
     api = client_for(world.admin)
     assert "nope" in refusal(api.get("headroom/?queue=nope"))
-    monkeypatch.setattr("cluster.api.whole_cluster.report", lambda now: 1 / 0)
+    monkeypatch.setattr("cluster.api.routes.whole_cluster.report", lambda now: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         api.get("report/")
     assert len(rationing.line) == 0

@@ -12,7 +12,7 @@ from http.client import HTTPResponse
 import pytest
 
 from benchmarks.installation import Installation
-from cluster.queries.rationing import PLACES
+from cluster.queries.callers.rationing import PLACES
 from cluster.site.web.asgi import THREADS
 from tests.servers import serving
 

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from cluster.models import Label
-from cluster.queries.labels import node_map
+from cluster.queries.inventory.labels import node_map
 
 pytestmark = pytest.mark.usefixtures("yarn")
 N3 = "n3.example.com"

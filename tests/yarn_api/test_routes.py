@@ -5,7 +5,7 @@ from rest_framework.test import APIClient
 
 from cluster.formats import read_bytes
 from cluster.models import Application, Label
-from cluster.queries.labels import node_map
+from cluster.queries.inventory.labels import node_map
 from cluster.yarn_api.base import cluster_id
 from tests.api.clients import BAD_BODIES, client_for
 

@@ -16,8 +16,8 @@ from cluster.dashboard.guard import View, Visit, address, guarded, refusal_statu
 from cluster.dashboard.previews import tally
 from cluster.documents.preview import ClusterChanged, Preview, apply_as_previewed, edits, preview, promise
 from cluster.operations.change import Change, changing
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.entries import Entry
-from cluster.queries.rationing import take_turn
 from cluster.queries.wording import with_units
 from scheduler import InputError
 

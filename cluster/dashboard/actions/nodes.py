@@ -17,7 +17,7 @@ from cluster.operations.agents.silence import confirm_lost
 from cluster.operations.change import Change, changing
 from cluster.operations.inventory import labels, nodes
 from cluster.operations.inventory.node_labels import relabel
-from cluster.queries import agents
+from cluster.queries.agents import presence
 from cluster.queries.entries import Entry, label_entry, node_entry
 from cluster.schema.base import parse
 from cluster.schema.inventory import LabelSpec, NodeSpec
@@ -119,7 +119,7 @@ class RemoveNodes(NodesAction):
     explanation = "Their containers are lost, and asked for again."
 
     def perform(self, change: Change) -> None:
-        heard = agents.expected().filter(seen_at__gte=change.now - agents.timeout())
+        heard = presence.expected().filter(seen_at__gte=change.now - presence.timeout())
         if alive := sorted({*heard.values_list("node__name", flat=True)}.intersection(self.chosen)):
             raise InputError(
                 f"the agent of {alive[0]} is running, and would enter it again within seconds. "

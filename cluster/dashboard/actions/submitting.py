@@ -19,7 +19,7 @@ from cluster.operations.work.applications import edit_application
 from cluster.operations.work.submitting.reruns import rerun
 from cluster.operations.work.submitting.submission import submit
 from cluster.queries.entries import Entry, request_entry
-from cluster.queries.progress import done_with
+from cluster.queries.work.progress import done_with
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec, RequestSpec
 from scheduler.language.errors import InputError, at

@@ -11,10 +11,10 @@ from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.listing import Rows, Section, section
 from cluster.models import Agent, Cluster, Event, Label, Node, Queue, Violation
 from cluster.operations.inventory.labels import used_by
-from cluster.queries import usage
 from cluster.queries.engine.current_use import node_use
-from cluster.queries.label_history import about_label
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory import occupancy
+from cluster.queries.inventory.label_history import about_label
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.queries.wording import clock, worded
 from scheduler.language.expressions import expression_for
 from scheduler.language.resources import UNIT
@@ -71,9 +71,9 @@ def node(request: Visit, pk: int) -> HttpResponse:
         "in_doubt": shown.state == Node.State.LOST and live.exists(),
         "meters": {
             kind: w.meter(kind, used.get(kind, 0), shown.capacity.get(kind, 0))
-            for kind in usage.in_order([*shown.capacity, *used])
+            for kind in occupancy.in_order([*shown.capacity, *used])
         },
-        "devices": [taken / UNIT for taken in usage.device_use(shown)],
+        "devices": [taken / UNIT for taken in occupancy.device_use(shown)],
         "facts": {
             "Rack": w.anchor(address("nodes", rack=shown.rack), shown.rack),
             "Labels": w.chips(labels_by_node([pk])[pk]),
@@ -103,7 +103,7 @@ def node(request: Visit, pk: int) -> HttpResponse:
 
 def label(request: Visit, pk: int) -> HttpResponse:
     shown = get_object_or_404(Label, pk=pk)
-    room = usage.room_by_label([shown.name])[shown.name]
+    room = occupancy.room_by_label([shown.name])[shown.name]
     history = about_label(Event.objects.order_by("-id"), shown.name)
     context = {
         "label": shown,

@@ -15,10 +15,10 @@ from cluster.dashboard.pages.rack_map import rack_map
 from cluster.dashboard.tables import LabelTable
 from cluster.documents.inline import MappingField
 from cluster.models import Label
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.filters import LabelFilter
-from cluster.queries.labels import Carrying, nodes_matching
+from cluster.queries.inventory.labels import Carrying, nodes_matching
 from cluster.queries.probe import best_room
-from cluster.queries.rationing import take_turn
 from scheduler.language.errors import InputError
 from scheduler.language.expressions import expression_for, quoted
 from scheduler.language.labels import key_of

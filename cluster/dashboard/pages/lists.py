@@ -10,9 +10,10 @@ from cluster.dashboard.listing import Listing, Rows, Table, section
 from cluster.documents.fixes import explain
 from cluster.models import Application, Container, Node, Request
 from cluster.operations.change import SCHEDULER
-from cluster.queries import agents, backlog, progress
 from cluster.queries import filters as shared
-from cluster.queries.access import Access
+from cluster.queries.agents import presence
+from cluster.queries.callers.access import Access
+from cluster.queries.work import backlog, progress
 
 CAUSES_SHOWN = 12
 
@@ -26,7 +27,7 @@ class _NodeFilter(shared.NodeFilter):
         return rows.exclude(fault="")
 
     def silent(self, rows: Rows, name: str, value: str) -> Rows:
-        return rows.filter(agent__in=agents.silent(timezone.now()))
+        return rows.filter(agent__in=presence.silent(timezone.now()))
 
     def in_funnel(self, rows: Rows, name: str, step: str) -> Rows:
         """`step` is "REQUEST:CODE:SUBJECT". Nothing matches once the request no longer waits."""

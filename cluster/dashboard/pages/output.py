@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404, render
 
 from cluster.dashboard.guard import Visit
 from cluster.models import Container
-from cluster.queries import logs
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
+from cluster.queries.work import logs
 from treadle.output import STREAMS
 
 _SHOWN = 32 * 1024

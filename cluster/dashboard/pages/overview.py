@@ -11,16 +11,17 @@ from cluster.dashboard.listing import section
 from cluster.dashboard.pages.lists import causes_context
 from cluster.dashboard.pages.rack_map import rack_map
 from cluster.models import Cluster, Event, Node, Queue, Request
-from cluster.queries import progress, usage
+from cluster.queries.inventory import occupancy
+from cluster.queries.work import progress
 
 _CHARTED = 5
 _LISTED = 6
 
 
 def overview(request: Visit) -> HttpResponse:
-    capacity, used, history = usage.capacity(), usage.used(), History(request)
-    kinds = usage.in_order([*capacity, *Cluster.get().resource_types])
-    states = dict(Node.objects.values_list(usage.CONDITION).annotate(Count("id")).order_by())
+    capacity, used, history = occupancy.capacity(), occupancy.used(), History(request)
+    kinds = occupancy.in_order([*capacity, *Cluster.get().resource_types])
+    states = dict(Node.objects.values_list(occupancy.CONDITION).annotate(Count("id")).order_by())
     leaves = Queue.objects.filter(children=None).exclude(path="root").only("path", "share")
     context = {
         "resources": [

@@ -14,10 +14,11 @@ from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.listing import PAGE_SIZE, section
 from cluster.dashboard.pages.details import activity_of
 from cluster.models import Application, Label, Queue
-from cluster.queries import backlog, usage
 from cluster.queries.entries import queue_entry, without
 from cluster.queries.filters import ApplicationFilter, QueueFilter, with_ids
+from cluster.queries.inventory import occupancy
 from cluster.queries.wording import worded
+from cluster.queries.work import backlog
 
 _BARS_IN_TREE = 5
 _TITLES = {
@@ -55,7 +56,7 @@ class Standing:
 
     def excess(self) -> dict[str, int]:
         """Beyond its max, as after that was lowered."""
-        return usage.excess(self.use["used"], self.use["max"])
+        return occupancy.excess(self.use["used"], self.use["max"])
 
     def bars(self, kinds: list[str]) -> list[str]:
         return [
@@ -93,8 +94,8 @@ def tree(request: Visit) -> HttpResponse:
     in_tree_order = [pk for _, pk in sorted(paths, key=lambda row: row[0].split("."))]
     page = Paginator(in_tree_order, PAGE_SIZE).get_page(request.GET.get("page"))
     queues = sorted(with_ids(Queue.objects.all(), list(page)), key=lambda queue: queue.path.split("."))
-    total, demand, history = usage.capacity(label), backlog.demand_by_queue(), History(request)
-    kinds, used = usage.in_order(total)[:_BARS_IN_TREE], usage.used_on_label(label) if label else {}
+    total, demand, history = occupancy.capacity(label), backlog.demand_by_queue(), History(request)
+    kinds, used = occupancy.in_order(total)[:_BARS_IN_TREE], occupancy.used_on_label(label) if label else {}
     rows = []
     for queue in queues:
         standing = Standing.of(queue)
@@ -120,7 +121,7 @@ def tree(request: Visit) -> HttpResponse:
 def queue(request: Visit, pk: int) -> HttpResponse:
     shown = get_object_or_404(Queue.objects.select_related("parent"), pk=pk)
     standing, history, path = Standing.of(shown), History(request), shown.path
-    kinds = usage.in_order(kind for kind, total in standing.use["total"].items() if total)
+    kinds = occupancy.in_order(kind for kind, total in standing.use["total"].items() if total)
     standings = _standings(shown)
     demand, query = backlog.demand_by_queue()[path], {"queue": path, "unfinished": "true"}
     applications = ApplicationFilter(query, Application.objects.order_by("-id")).qs

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from django.utils.safestring import SafeString, mark_safe
 
 from cluster.dashboard.guard import address
-from cluster.queries.usage import Tile, racks
+from cluster.queries.inventory.occupancy import Tile, racks
 
 _DENSE_FROM = 1000
 _WIDE_FROM = 65

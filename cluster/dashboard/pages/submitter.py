@@ -14,9 +14,9 @@ from cluster.dashboard import widgets as w
 from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.listing import Cell, Listing, Rows, Section
 from cluster.models import Application, Request
-from cluster.queries import progress
 from cluster.queries.engine.expected import expectation, forecast
 from cluster.queries.filters import ApplicationFilter
+from cluster.queries.work import progress
 
 INDEXES_SHOWN = 500
 STEPS_SHOWN = 50

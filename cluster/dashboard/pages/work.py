@@ -18,9 +18,9 @@ from cluster.dashboard.pages.details import activity_of, violations_among
 from cluster.dashboard.pages.lists import may_manage, step_name
 from cluster.documents.fixes import explain, suggestions
 from cluster.models import Application, Container, Request, Violation
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.expected import expectation, forecast
-from cluster.queries.rationing import take_turn
 from cluster.queries.wording import worded
 
 _ARRAYS_SHOWN = 3

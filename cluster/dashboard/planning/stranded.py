@@ -11,9 +11,9 @@ import scheduler
 from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.planning.replays import latest_replays
 from cluster.dashboard.widgets import amount
+from cluster.queries.callers.rationing import take_turn
+from cluster.queries.inventory.occupancy import in_order
 from cluster.queries.planning.supply import EVERY_LABEL, Standing, standing
-from cluster.queries.rationing import take_turn
-from cluster.queries.usage import in_order
 from scheduler.language.errors import InputError
 from scheduler.language.resources import GPU, UNIT, Amounts, describe_amount, number
 

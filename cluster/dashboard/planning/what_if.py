@@ -20,10 +20,10 @@ from cluster.models import Cluster, Queue, Replay
 from cluster.operations.change import changing
 from cluster.operations.inventory.queues import check_bounds
 from cluster.operations.replays import ask_for_replay
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.follower import following
 from cluster.queries.entries import Entry, queue_entry, settings_entry
 from cluster.queries.planning.node_kinds import kinds_of
-from cluster.queries.rationing import take_turn
 from cluster.queries.wording import with_units
 from cluster.schema.base import parse
 from cluster.schema.queues import QueueSpec

@@ -16,11 +16,11 @@ from cluster.dashboard.guard import Visit
 from cluster.dashboard.reservations.picture import SPANS, Axis, drawn, when
 from cluster.dashboard.widgets import span
 from cluster.models import Container, Request, Reservation
-from cluster.queries import timeline
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine import records
 from cluster.queries.engine.expected import forecast
 from cluster.queries.engine.follower import fork
-from cluster.queries.rationing import take_turn
+from cluster.queries.inventory import timeline
 from cluster.storage.reading import consistent_read
 from scheduler.language.times import parse_duration
 

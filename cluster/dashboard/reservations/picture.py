@@ -11,8 +11,8 @@ from django.utils.safestring import SafeString
 
 import scheduler
 from cluster.models import Request
+from cluster.queries.inventory.timeline import Block, Row
 from cluster.queries.ledger.days import day_of, midnight
-from cluster.queries.timeline import Block, Row
 from cluster.storage.reading import having
 
 SPANS = {"1h": "1 h", "6h": "6 h", "1d": "24 h", "3d": "3 days", "7d": "7 days", "30d": "30 days"}

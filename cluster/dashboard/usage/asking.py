@@ -15,11 +15,11 @@ from cluster.dashboard.guard import Visit, refusal_status
 from cluster.dashboard.usage.wording import Unit
 from cluster.formats.syntax.tables import guarded
 from cluster.models import Label
-from cluster.queries import usage
+from cluster.queries.callers.rationing import take_turn
+from cluster.queries.inventory import occupancy
 from cluster.queries.ledger import stored
 from cluster.queries.ledger.days import DAY, Period, day_of
 from cluster.queries.ledger.question import Question
-from cluster.queries.rationing import take_turn
 from cluster.storage.reading import consistent_read
 from scheduler.language.errors import InputError, nearest, shown
 from scheduler.language.labels import key_of
@@ -66,7 +66,9 @@ class UsagePage(View):
         self.question = Question(period, asked("by") or "user", **narrowing)
         self.steps = period.days() if period.length <= _MOST_DAYS_CHARTED else period.months()
         resources, labels = stored.known()
-        self.resources = usage.in_order([*resources, *(kind for kind, n in usage.capacity().items() if n)])
+        self.resources = occupancy.in_order(
+            [*resources, *(kind for kind, n in occupancy.capacity().items() if n)]
+        )
         resource = asked("resource") or ("gpu" if "gpu" in self.resources else "cpu")
         if self.resources and asked("resource") and resource not in self.resources:
             raise InputError(

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from cluster.documents.replaying.replay import Comparison
-from cluster.queries.usage import in_order
+from cluster.queries.inventory.occupancy import in_order
 from scheduler.language.resources import GPU
 
 WORLDS = {"recorded": "What happened", "unchanged": "Replayed as it is", "changed": "With the change"}

@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 from cluster.management.base import TreadleCommand
 from cluster.operations.accounts.unix import set_unix_account
 from cluster.operations.change import changing
-from cluster.queries.accounts import account_name
+from cluster.queries.agents.accounts import account_name
 from scheduler.language.errors import InputError, nearest, shown
 
 

@@ -11,7 +11,7 @@ from cluster.management.base import TreadleCommand
 from cluster.management.tables import print_changes
 from cluster.operations.change import Change, changing
 from cluster.operations.inventory import yarn_labels
-from cluster.queries.labels import node_map
+from cluster.queries.inventory.labels import node_map
 from scheduler.language.errors import InputError, at
 
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from cluster.management.base import TreadleCommand
 from cluster.management.progress import progress
-from cluster.queries.backlog import waiting_containers
+from cluster.queries.work.backlog import waiting_containers
 from cluster.rounds.driver import rounds_until_settled, survey_fully
 
 

@@ -12,7 +12,7 @@ from cluster.operations.accounts.mentions import mentions
 from cluster.operations.accounts.unix import set_unix_account
 from cluster.operations.accounts.users import ADMIN, add_user, require_superuser, user_entry
 from cluster.operations.change import Change
-from cluster.queries.accounts import account_name
+from cluster.queries.agents.accounts import account_name
 from scheduler.language.errors import InputError, shown
 from scheduler.language.limits import MAX_NAME
 

@@ -8,7 +8,7 @@ from django.db.models import Q
 from cluster.agent.protocol import ACCOUNT_NAME
 from cluster.models import UnixAccount
 from cluster.operations.change import Change
-from cluster.queries.accounts import account_name
+from cluster.queries.agents.accounts import account_name
 from scheduler.language.errors import InputError, shown
 from scheduler.language.limits import MAX_NAME
 

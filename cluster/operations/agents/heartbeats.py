@@ -20,10 +20,10 @@ from cluster.operations.agents.silence import IN_DOUBT
 from cluster.operations.change import Change, changing
 from cluster.operations.inventory.nodes import write_nodes
 from cluster.operations.work.books import Rows, live
-from cluster.queries.access import Access
-from cluster.queries.accounts import owners_accounts
-from cluster.queries.agents import heartbeat_interval, key_of, timeout
-from cluster.queries.launches import launches
+from cluster.queries.agents.accounts import owners_accounts
+from cluster.queries.agents.launches import launches
+from cluster.queries.agents.presence import heartbeat_interval, key_of, timeout
+from cluster.queries.callers.access import Access
 from cluster.schema import fields
 from cluster.schema.base import Spec, parse
 from cluster.schema.inventory import NodeSpec

@@ -5,7 +5,7 @@ from django.db import transaction
 from cluster.agent.protocol import Output, OutputChunk
 from cluster.agent.streams import TAIL
 from cluster.models import Container, Log
-from cluster.queries.agents import key_of
+from cluster.queries.agents.presence import key_of
 from cluster.schema import fields
 from cluster.schema.base import Spec
 from cluster.storage.reading import having

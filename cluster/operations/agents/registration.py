@@ -8,7 +8,7 @@ from cluster.operations.change import Change
 from cluster.operations.inventory.node_labels import take_reported_labels
 from cluster.operations.inventory.nodes import write_nodes
 from cluster.operations.ownership import refuse_for_kubernetes
-from cluster.queries.label_sources import aliases, as_renamed, overlay
+from cluster.queries.inventory.label_sources import aliases, as_renamed, overlay
 from cluster.schema.base import parse
 from cluster.schema.inventory import NodeSpec
 from scheduler.language.errors import at

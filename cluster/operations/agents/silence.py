@@ -7,7 +7,7 @@ from cluster.operations.change import Change
 from cluster.operations.inventory.nodes import give_up_on, write_nodes
 from cluster.operations.work import containers
 from cluster.operations.work.books import live
-from cluster.queries import agents
+from cluster.queries.agents import presence
 from cluster.schema.base import parse
 from cluster.schema.inventory import NodeSpec
 from cluster.storage import rows
@@ -23,12 +23,12 @@ _MOST_AT_ONCE = 0.3
 
 def watch_agents(change: Change, *, reachable: bool) -> None:
     """Silence counts only while this is called without a break, and the web server is `reachable` each time."""
-    cluster, now, timeout = change.cluster, change.now, agents.timeout()
+    cluster, now, timeout = change.cluster, change.now, presence.timeout()
     overdue = cluster.watch_at is not None and abs(now - cluster.watch_at) > timeout / 3
     Agent.objects.filter(seen_at__gt=now + timeout / 3).update(seen_at=now)  # by a clock that ran fast
-    cluster.agents = agents.expected().count()
+    cluster.agents = presence.expected().count()
     # Agents that fell silent together were last heard at different times, so look ahead to those about to time out.
-    fading = agents.expected().filter(seen_at__lt=now - timeout / 2).count()
+    fading = presence.expected().filter(seen_at__lt=now - timeout / 2).count()
     together = cluster.agents >= _LARGE_CLUSTER and fading > cluster.agents * _MOST_AT_ONCE
     if (
         overdue
@@ -38,21 +38,21 @@ def watch_agents(change: Change, *, reachable: bool) -> None:
         or cluster.listening_since > now
     ):
         cluster.listening_since = now
-    in_doubt = agents.silent(now).count() if (together or not reachable) and not overdue else 0
+    in_doubt = presence.silent(now).count() if (together or not reachable) and not overdue else 0
     if in_doubt and not cluster.agents_in_doubt:
         counted = f"{fading:,} of {cluster.agents:,} agents"
         summary = f"{counted} fell silent together; none is lost until an operator confirms"
         change.record("agents", "cluster", "silent", summary)
     cluster.agents_in_doubt = in_doubt
     if now - cluster.listening_since > timeout:
-        _ask_again_where_safe(change, _lose(change, list(agents.silent(now))))
+        _ask_again_where_safe(change, _lose(change, list(presence.silent(now))))
     cluster.watch_at = now + timeout / 12 if cluster.agents else None
 
 
 def confirm_lost(change: Change) -> list[Agent]:
     """An operator's word that the silent agents are really gone. Returns them."""
     change.require("operate", "confirm that nodes are lost")
-    gone = list(agents.unconfirmed(change.now))
+    gone = list(presence.unconfirmed(change.now))
     _lose(change, [agent for agent in gone if agent.node.state != Node.State.LOST])
     give_up_on(change, [agent.node for agent in gone])
     change.cluster.agents_in_doubt = 0

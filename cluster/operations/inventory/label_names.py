@@ -9,8 +9,8 @@ from cluster.models import Agent, Label, Node, Queue, Request, Reservation
 from cluster.operations.change import Change
 from cluster.operations.work import ledger
 from cluster.queries.entries import queue_entry
-from cluster.queries.label_sources import Sources, aliases, as_renamed, overlay
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.label_sources import Sources, aliases, as_renamed, overlay
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.fields import one_value_per_key
 from cluster.schema.kubernetes import TAINT_PREFIX
 from cluster.storage import rows

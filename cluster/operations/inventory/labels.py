@@ -6,7 +6,7 @@ from typing import Any
 from cluster.models import Label, Queue, Reservation
 from cluster.operations.change import Change
 from cluster.queries.entries import label_entry
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.inventory import LabelSpec
 from cluster.schema.kubernetes import TAINT_PREFIX
 from cluster.storage import rows

@@ -6,8 +6,8 @@ from cluster.models import Label, Node
 from cluster.operations.change import Change
 from cluster.operations.inventory.labels import declare
 from cluster.operations.lookup import nodes_named
-from cluster.queries.label_sources import Sources, overlay
-from cluster.queries.labels import Carrying, labels_by_node
+from cluster.queries.inventory.label_sources import Sources, overlay
+from cluster.queries.inventory.labels import Carrying, labels_by_node
 from cluster.schema.fields import one_value_per_key
 from cluster.schema.inventory import LabelRuleSpec
 from cluster.storage import rows

@@ -10,7 +10,7 @@ from cluster.operations.lookup import nodes_named
 from cluster.operations.ownership import refuse_for_kubernetes
 from cluster.operations.work.containers import end, live_on
 from cluster.queries.entries import node_entry
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.base import parse
 from cluster.schema.inventory import NodeSpec
 from cluster.storage import rows

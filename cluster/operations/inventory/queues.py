@@ -8,9 +8,9 @@ from cluster.models import Container, Queue, Reservation
 from cluster.operations.change import Change
 from cluster.operations.inventory.labels import declare
 from cluster.operations.lookup import queue_at
-from cluster.queries.access import lineage
+from cluster.queries.callers.access import lineage
 from cluster.queries.entries import queue_entry, without
-from cluster.queries.labels import declared_keys
+from cluster.queries.inventory.labels import declared_keys
 from cluster.schema.queues import QueueSpec
 from cluster.storage import rows
 from cluster.storage.reading import having

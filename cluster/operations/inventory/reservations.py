@@ -7,7 +7,7 @@ from cluster.operations.change import Change
 from cluster.operations.lookup import no_such_queue, nodes_named
 from cluster.queries.engine.clashes import clashes
 from cluster.queries.entries import Entry, reservation_entry
-from cluster.queries.labels import checked_expression
+from cluster.queries.inventory.labels import checked_expression
 from cluster.schema.inventory import ReservationSpec
 from cluster.storage import rows
 from scheduler.language.errors import InputError, at, nearest, shown

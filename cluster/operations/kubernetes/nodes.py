@@ -13,8 +13,8 @@ from cluster.operations.kubernetes.endings import retire
 from cluster.operations.work.applications import kill_applications
 from cluster.operations.work.containers import live_on
 from cluster.queries.entries import node_entry
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.queries.kubernetes import KUBERNETES, booked_nodes, booked_pods
-from cluster.queries.labels import labels_by_node
 from cluster.schema.inventory import LabelSpec
 from cluster.schema.kubernetes import OWNER_PREFIX, KubernetesNode
 from cluster.storage import rows

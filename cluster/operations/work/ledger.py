@@ -10,7 +10,7 @@ import scheduler
 from cluster.models import Application, Container, PastUse, Request, Share, Usage
 from cluster.operations.change import Change
 from cluster.queries.engine.quarantine import is_size
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.queries.ledger.days import seconds_by_day
 from cluster.queries.ledger.figures import PEAKS, SUMS, Had, Totals
 from cluster.storage import rows

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from cluster.models import Queue
-from cluster.queries.access import lineage
+from cluster.queries.callers.access import lineage
 from cluster.queries.engine.follower import following
-from cluster.queries.labels import checked_expression
+from cluster.queries.inventory.labels import checked_expression
 from scheduler.language.errors import InputError, at, nearest, shown
 from scheduler.language.resources import numbers, parse_amounts, parse_size
 

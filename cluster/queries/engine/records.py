@@ -23,8 +23,8 @@ from cluster.models import (
     Request,
     Reservation,
 )
-from cluster.queries.accounts import account_of
-from cluster.queries.labels import labels_by_node
+from cluster.queries.agents.accounts import account_of
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.storage.reading import decoded, raw_rows
 from cluster.storage.scratch import current_scratch
 from scheduler.life.ends import wanted

@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from cluster.queries.labels import declared_keys
+from cluster.queries.inventory.labels import declared_keys
+from cluster.queries.inventory.occupancy import in_order
 from cluster.queries.ledger import stored
 from cluster.queries.ledger.days import Period, midnight
 from cluster.queries.ledger.figures import HOUR, Figures
 from cluster.queries.ledger.question import Question
 from cluster.queries.ledger.running import Running
-from cluster.queries.usage import in_order
 from cluster.storage.reading import consistent_read
 from scheduler.language.errors import InputError, nearest, shown
 from scheduler.language.labels import key_of

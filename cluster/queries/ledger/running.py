@@ -12,7 +12,7 @@ from django.db.models.functions import Cast, Coalesce
 from cluster.models import Container, Label, Request
 from cluster.queries.engine.quarantine import is_size
 from cluster.queries.engine.records import seconds
-from cluster.queries.labels import carriers
+from cluster.queries.inventory.labels import carriers
 from cluster.queries.ledger.figures import Figures
 from cluster.queries.ledger.question import Question, beginning
 from cluster.storage.reading import Joined, decoded, raw_rows

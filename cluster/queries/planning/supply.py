@@ -7,8 +7,8 @@ from typing import NamedTuple
 import scheduler
 from cluster.models import Label
 from cluster.queries.engine.follower import following
+from cluster.queries.inventory.occupancy import in_order
 from cluster.queries.planning.node_kinds import model_key
-from cluster.queries.usage import in_order
 from scheduler.language.errors import InputError, nearest, shown
 from scheduler.language.labels import key_of
 from scheduler.language.resources import GPU, UNIT, Amounts, parse_amounts, parse_size

@@ -8,7 +8,7 @@ from wsgiref.types import WSGIApplication
 
 from django.urls import reverse
 
-from cluster.queries import rationing
+from cluster.queries.callers import rationing
 from cluster.site import wsgi
 from cluster.site.web.messages import App, Receive, Scope, Send
 from cluster.site.web.news import WaitingRoom

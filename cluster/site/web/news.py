@@ -12,7 +12,7 @@ from http import HTTPStatus
 from django.db import DatabaseError, InterfaceError, connection
 from django.http import QueryDict
 
-from cluster.queries.news import NewsReader
+from cluster.queries.agents.news import NewsReader
 from cluster.site.web.messages import App, Message, Receive, Scope, Send
 
 LONGEST_WAIT = 25

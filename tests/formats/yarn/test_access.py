@@ -3,7 +3,7 @@
 import pytest
 
 from cluster.management.checkup import access_lists
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
 from tests.formats.reading import read, warned
 from tests.formats.yarn.files import allocations, load, xml
 

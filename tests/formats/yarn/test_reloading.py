@@ -6,7 +6,7 @@ import pytest
 from django.db import transaction
 
 from cluster.documents.export import export
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
 from tests.formats.reading import read
 from tests.formats.yarn.files import allocations, load, xml
 

@@ -4,7 +4,7 @@ import pytest
 
 from cluster.documents.export import export
 from cluster.models import Application, Event, Label
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
 from cluster.queries.doubts import doubts
 from scheduler.language.errors import InputError
 from tests.formats.yarn.files import allocations, load, xml

@@ -10,7 +10,7 @@ from cluster.operations.change import Change
 from cluster.operations.inventory.queues import Tree
 from cluster.operations.lookup import no_such_queue
 from cluster.operations.work.submitting.mappings import Mappings
-from cluster.queries.access import Access, lineage
+from cluster.queries.callers.access import Access, lineage
 from cluster.schema.queues import DEFAULT_QUEUE, AclSpec, QueueSpec
 from scheduler.language.errors import InputError
 from scheduler.language.resources import Amounts, describe

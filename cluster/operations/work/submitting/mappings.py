@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from cluster.operations.inventory.queues import Tree
-from cluster.queries.access import Access, lineage
+from cluster.queries.callers.access import Access, lineage
 from cluster.schema.base import parse
 from cluster.schema.fields import queue_path
 from cluster.schema.queues import DEFAULT_QUEUE, PLACEHOLDER, SPECIFIED, QueueSpec

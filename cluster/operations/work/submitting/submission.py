@@ -27,7 +27,7 @@ from cluster.operations.work.submitting.request_rules import (
 )
 from cluster.operations.work.submitting.restoring import restore, take_progress
 from cluster.queries.entries import application_entry, request_entry, without
-from cluster.queries.labels import declared_keys
+from cluster.queries.inventory.labels import declared_keys
 from cluster.schema.work import PROGRESS_KEYS, ApplicationSpec, RequestSpec, RunningSpec
 from cluster.storage import rows
 from cluster.storage.reading import having

@@ -12,8 +12,8 @@ from rest_framework.response import Response
 from cluster.api import shapes
 from cluster.api.base import View
 from cluster.models import Container
-from cluster.queries import logs
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
+from cluster.queries.work import logs
 from scheduler.language.errors import InputError, shown
 from treadle.output import STREAMS
 

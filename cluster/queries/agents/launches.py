@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from cluster.agent.protocol import Launch
 from cluster.models import Container, Request
-from cluster.queries.accounts import account_of
+from cluster.queries.agents.accounts import account_of
 from cluster.storage.reading import having
 from scheduler.language.resources import GPU, numbers
 from treadle.arrays import index_at

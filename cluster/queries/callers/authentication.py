@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from rest_framework import authentication, exceptions, permissions
 
 from cluster.models import Token
-from cluster.queries.access import token_for
+from cluster.queries.callers.access import token_for
 
 if TYPE_CHECKING:  # these modules import this one, through the settings
     from rest_framework.request import Request

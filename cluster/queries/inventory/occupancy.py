@@ -10,8 +10,8 @@ from django.db.models import Case, Count, F, TextField, Value, When
 from django.db.models.functions import Cast
 
 from cluster.models import Container, Node, Queue, Request
-from cluster.queries.access import lineage
-from cluster.queries.labels import carriers
+from cluster.queries.callers.access import lineage
+from cluster.queries.inventory.labels import carriers
 from cluster.storage.reading import Joined, consistent_read, decoded, raw_rows
 from scheduler.language.resources import GPU, UNIT, added
 

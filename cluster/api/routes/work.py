@@ -19,10 +19,10 @@ from cluster.operations.work import applications, containers, moves
 from cluster.operations.work.submitting.reruns import rerun
 from cluster.operations.work.submitting.submission import submit
 from cluster.queries import filters
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.expected import expected_start, forecast
 from cluster.queries.entries import SECRET_KEYS, Entry, application_entry, request_entry
-from cluster.queries.rationing import take_turn
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec, RequestSpec
 from scheduler import Forecast, InputError

@@ -19,8 +19,8 @@ from cluster.queries import filters
 from cluster.queries.engine.current_use import node_use, queue_shares
 from cluster.queries.engine.report import share_entry
 from cluster.queries.entries import Entry, label_entry, node_entry, queue_entry, reservation_entry
-from cluster.queries.label_sources import Sources
-from cluster.queries.labels import labels_by_node
+from cluster.queries.inventory.label_sources import Sources
+from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.base import parse
 from cluster.schema.fields import queue_path
 from cluster.schema.inventory import LabelSpec, NodeSpec, ReservationSpec

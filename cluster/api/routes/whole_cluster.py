@@ -15,12 +15,12 @@ from cluster.documents.export import export
 from cluster.formats import read_bytes
 from cluster.models import Cluster
 from cluster.operations.settings import apply_settings
-from cluster.queries.access import Access
+from cluster.queries.callers.access import Access
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.headroom import headroom
 from cluster.queries.engine.report import report
 from cluster.queries.entries import settings_entry
-from cluster.queries.labels import label_map, node_map
-from cluster.queries.rationing import take_turn
+from cluster.queries.inventory.labels import label_map, node_map
 from cluster.schema.document import Document
 from cluster.schema.settings import SettingsSpec
 

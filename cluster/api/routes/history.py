@@ -9,9 +9,9 @@ from cluster.api import shapes
 from cluster.api.base import Rows, View, attributes
 from cluster.models import Event, Violation
 from cluster.queries import filters
+from cluster.queries.callers.rationing import take_turn
 from cluster.queries.entries import Entry
 from cluster.queries.ledger.report import usage_report
-from cluster.queries.rationing import take_turn
 
 
 class Violations(Rows):

@@ -15,7 +15,7 @@ import scheduler
 from cluster.models import Container, Hold, Label, Node, Request
 from cluster.queries.engine.quarantine import is_size
 from cluster.queries.engine.records import seconds
-from cluster.queries.labels import carriers
+from cluster.queries.inventory.labels import carriers
 from cluster.storage.reading import PARAMETERS, Joined, decoded, raw_rows
 from scheduler.language import expressions
 from scheduler.language.labels import key_of

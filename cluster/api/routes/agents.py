@@ -21,10 +21,10 @@ from cluster.operations.agents.heartbeats import HeartbeatSpec, NodeTaken, excha
 from cluster.operations.agents.output import OutputSpec, store_output
 from cluster.operations.agents.silence import confirm_lost
 from cluster.operations.change import changing
-from cluster.queries import agents
-from cluster.queries.access import Access
-from cluster.queries.authentication import TokenAuthentication
-from cluster.queries.news import news_of
+from cluster.queries.agents import presence
+from cluster.queries.agents.news import news_of
+from cluster.queries.callers.access import Access
+from cluster.queries.callers.authentication import TokenAuthentication
 from cluster.schema.base import parse
 from scheduler.language.errors import InputError, shown
 
@@ -114,7 +114,7 @@ class Silent(View):
 
     def get(self, request: Request) -> Response:
         """Agents that have passed the timeout, and whose nodes are not lost or still hold commands."""
-        return _listing(list(agents.unconfirmed(timezone.now())))
+        return _listing(list(presence.unconfirmed(timezone.now())))
 
 
 class ConfirmLost(View):

@@ -9,8 +9,8 @@ from django.db.models import Count, Min, QuerySet, Sum, TextField, Value
 from django.db.models.functions import Cast, Coalesce
 
 from cluster.models import Request
-from cluster.queries.access import lineage
-from cluster.queries.usage import by_queue
+from cluster.queries.callers.access import lineage
+from cluster.queries.inventory.occupancy import by_queue
 
 
 def waiting_containers() -> int:
