@@ -1,1 +1,1 @@
-"""What runs away from the server: the node agent and the client commands. HTTP only, and no Django."""
+"""The agent on a node, and the keepers of its containers. HTTP only, and no Django."""

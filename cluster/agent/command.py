@@ -25,7 +25,7 @@ from scheduler.language.labels import key_of, label_name
 from scheduler.language.resources import numbers, parse_capacity
 from treadle.commands.common import add_amounts, amounts
 from treadle.logins import home
-from treadle.network import DEFAULT_URL, LOOPBACK, Address, checked_url
+from treadle.network import DEFAULT_URL, Address, checked_url, is_own_machine
 from treadle.server import Server
 
 _MOST_LABELS = 90
@@ -70,7 +70,7 @@ def run(options: Namespace) -> int:
         )
     logging.basicConfig(format="%(asctime)s %(levelname)s agent: %(message)s")
     logging.getLogger("cluster.agent").setLevel(logging.ERROR if options.quiet else logging.INFO)
-    if url.scheme == "http" and url.host not in LOOPBACK:
+    if url.scheme == "http" and not is_own_machine(url.host):
         logger.warning("%s is not HTTPS: whoever can alter that traffic can run commands here", url)
     server, agent = Server(url, token), _agent(options, url)
     daemon = Daemon(agent, server, options.keep_days * 86_400)
@@ -78,7 +78,7 @@ def run(options: Namespace) -> int:
         signal.signal(number, lambda *_: setattr(daemon, "leaving", True))
     daemon.run()
     if options.stop_on_exit:
-        agent.stop_everything()
+        agent.stop_all_and_wait()
     elif agent.containers:
         logger.info("Leaving %d containers for the next agent to adopt", len(agent.containers))
     return 0

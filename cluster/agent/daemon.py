@@ -66,10 +66,9 @@ class Daemon:
             status = error.status if isinstance(error, ServerError) else None
             if not self._accepted.is_set() and status in _MISCONFIGURED:
                 raise
-            if (
-                status == HTTPStatus.CONFLICT
-            ):  # another agent has the node, so all that runs here was given away
-                self.node.stop_all()
+            # Another agent has the node, so all that runs here was given away.
+            if status == HTTPStatus.CONFLICT:
+                self.node.ask_all_to_stop()
             self._complain(_NO_HEARTBEAT, str(error))
             return False
         if self._complaints.pop(_NO_HEARTBEAT, "") or not self._accepted.is_set():

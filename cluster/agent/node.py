@@ -31,13 +31,8 @@ class NodeAgent:
     def __init__(
         self, name: str, folder: Path, machine: Machine, launcher: Launcher, address: str = ""
     ) -> None:
-        self.name, self.folder, self.machine, self.launcher, self.address = (
-            name,
-            folder,
-            machine,
-            launcher,
-            address,
-        )
+        self.name, self.folder, self.address = name, folder, address
+        self.machine, self.launcher = machine, launcher
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = open(folder / files.LOCK, "w")  # noqa: SIM115  (held until the process ends)
         try:
@@ -136,13 +131,13 @@ class NodeAgent:
         for container in containers:
             container.note_gpu_loads(loads)
 
-    def stop_all(self) -> None:
+    def ask_all_to_stop(self) -> None:
         for container in self.containers.values():
             container.stop(_PARTING_GRACE)
 
-    def stop_everything(self) -> None:
+    def stop_all_and_wait(self) -> None:
         """Returns once every process is gone."""
-        self.stop_all()
+        self.ask_all_to_stop()
         while not all([container.ending() for container in self.containers.values()]):  # noqa: C419
             time.sleep(0.05)
 

@@ -1,1 +1,1 @@
-"""Apply, export, preview and simulate a cluster document."""
+"""Apply, export, preview and simulate a cluster document, or replay recorded work with one."""

@@ -7,28 +7,29 @@ from scheduler.language.errors import InputError
 
 
 def refuse_history(reading: Reading) -> None:
-    if reading.is_history:
+    if reading.hints.is_history:
         raise InputError("a log of past jobs is for `treadle simulate` only")
 
 
 def fit_history(readings: list[Reading]) -> list[Reading]:
     """The log's own machine gives way to any other file's nodes, and the queues that it used are open."""
-    if not (logs := [reading for reading in readings if reading.is_history]):
+    if not (logs := [reading for reading in readings if reading.hints.is_history]):
         return readings
     if len(logs) > 1:
         cause = f"{logs[0].source} is a log too, and each counts time from its own start; give one"
         raise InputError(cause, logs[1].source)
-    others = [reading.document for reading in readings if not reading.has_stand_in_nodes]
+    others = [reading.document for reading in readings if not reading.hints.has_stand_in_nodes]
     has_nodes = any(
         each.nodes or any(step.apply and step.apply.nodes for step in each.steps) for each in others
     )
-    if not has_nodes and not logs[0].has_stand_in_nodes:
+    if not has_nodes and not logs[0].hints.has_stand_in_nodes:
         raise InputError(
             "it does not say what the nodes are; give slurm.conf or an inventory too", logs[0].source
         )
     used = {application.queue for application in logs[0].document.applications}
     return [
-        _fitted(reading, used, drop_nodes=has_nodes and reading.has_stand_in_nodes) for reading in readings
+        _fitted(reading, used, drop_nodes=has_nodes and reading.hints.has_stand_in_nodes)
+        for reading in readings
     ]
 
 

@@ -42,20 +42,24 @@ def _settled(names: set[str]) -> set[str]:
 
 
 def _close_new_queues(readings: list[Reading]) -> list[Reading]:
-    if not any(reading.unlisted for reading in readings):
+    if not any(reading.hints.unlisted for reading in readings):
         return readings
     known = set(Queue.objects.values_list("path", flat=True))
     queues = (queue for reading in readings for queue in reading.document.queues)
     known |= {queue.path for queue in queues if "submit_acl" in queue.model_fields_set}
     closed: dict[str, object] = {"submit_acl": AclSpec(users=[NOT_REPORTED])}
-    return [_with(reading, "queues", "path", set(reading.unlisted) - known, closed) for reading in readings]
+    return [
+        _with(reading, "queues", "path", set(reading.hints.unlisted) - known, closed) for reading in readings
+    ]
 
 
 def _mind_other_queues(reading: Reading, readings: list[Reading]) -> Reading:
     """A scheduler file sets root's list, which reaches queues that the file knows nothing of. They stay as closed."""
-    if not reading.is_scheduler_file:
+    if not reading.hints.is_scheduler_file:
         return reading
-    declared = {queue.path for each in readings for queue in each.document.queues if each.is_scheduler_file}
+    declared = {
+        queue.path for each in readings for queue in each.document.queues if each.hints.is_scheduler_file
+    }
     lists = dict(Queue.objects.values_list("path", "submit_acl"))
     # A copy closed these only until this file should come.
     waiting = {path for path, acl in lists.items() if acl and acl.get("users") == [NOT_REPORTED]}
@@ -79,9 +83,9 @@ def _is_open(lists: list[Any]) -> bool:
 
 def _follow_site_settings(readings: list[Reading]) -> list[Reading]:
     """A Fair Scheduler with no placement policy takes its rules from yarn-site.xml."""
-    settings = {name: value for reading in readings for name, value in reading.fair_settings.items()}
+    settings = {name: value for reading in readings for name, value in reading.hints.fair_settings.items()}
     for position, reading in enumerate(readings):
-        if settings and reading.has_implied_rules:
+        if settings and reading.hints.has_implied_rules:
             named, own = reading.document.queue_mappings
             fixed = (
                 {} if settings.get("allow-undeclared-pools", True) else {"create": False, "create_under": {}}
@@ -98,7 +102,7 @@ def _follow_site_settings(readings: list[Reading]) -> list[Reading]:
 
 def _require_a_queue(readings: list[Reading]) -> list[Reading]:
     """Or whoever named none would get a new queue that no limit holds."""
-    if not any(reading.lacks_default for reading in readings):
+    if not any(reading.hints.lacks_default for reading in readings):
         return readings
     documents = [reading.document for reading in readings]
     if (
@@ -108,7 +112,7 @@ def _require_a_queue(readings: list[Reading]) -> list[Reading]:
         or Queue.objects.filter(path=DEFAULT_QUEUE).exists()
     ):
         return readings
-    defaults = [reading.default_queue for reading in readings if reading.default_queue]
+    defaults = [reading.hints.default_queue for reading in readings if reading.hints.default_queue]
     rules = [QueueMappingSpec(queue=queue) for queue in (*defaults[:1], None)]
     refusing = documents[0].model_copy(update={"queue_mappings": rules})
     return [replace(readings[0], document=refusing), *readings[1:]]

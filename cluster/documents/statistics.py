@@ -15,9 +15,7 @@ from cluster.queries.engine.records import seconds
 from cluster.queries.entries import Entry
 from cluster.storage.reading import raw_rows
 from scheduler.language.resources import Amounts, added
-
-_SHORTEST_COUNTED = 10
-"""Bounded slowdown takes a shorter job to have run for this many seconds."""
+from scheduler.replaying.figures import SHORTEST_COUNTED
 
 
 class Statistics:
@@ -179,7 +177,7 @@ def _figures(started: list[Entry]) -> Entry:
         max(
             1,
             (each["finished_at"] - each["submitted_at"])
-            / max(each["finished_at"] - each["started_at"], _SHORTEST_COUNTED),
+            / max(each["finished_at"] - each["started_at"], SHORTEST_COUNTED),
         )
         for each in started
         if each["finished_at"] is not None

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from cluster.formats.limits import MAX_MAPPINGS, MAX_NAMES_IN_WARNING, MAX_WARNINGS
+from cluster.formats.limits import MAX_NAMES_IN_WARNING, MAX_WARNINGS
 from cluster.schema.base import Spec, parse
 from cluster.schema.document import Scenario
 from cluster.schema.inventory import LabelRuleSpec, LabelSpec, NodeSpec
-from cluster.schema.queues import QueueMappingSpec, QueueSpec
+from cluster.schema.queues import MAX_MAPPINGS, QueueMappingSpec, QueueSpec
 from cluster.schema.work import ApplicationSpec
 from scheduler.language.errors import InputError, shown
 from scheduler.language.expressions import OneOf, parse_expression, tests
@@ -17,14 +17,10 @@ from scheduler.language.expressions import OneOf, parse_expression, tests
 Entry = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Reading:
-    source: str
-    kind: str
-    document: Scenario
-    warnings: list[str]
-    partitions: list[str] = field(default_factory=list)
-    """Labels that are exclusive unless the cluster knows otherwise."""
+@dataclass
+class Hints:
+    """What a file shows, or fails to show, that bears on the other files of its load."""
+
     unlisted: list[str] = field(default_factory=list)
     """Queues whose access lists the source does not show."""
     lacks_default: bool = False
@@ -42,6 +38,17 @@ class Reading:
     """With `lacks_default`: the queue of work that names none, where the cluster has no rules of its own."""
 
 
+@dataclass(frozen=True)
+class Reading:
+    source: str
+    kind: str
+    document: Scenario
+    warnings: list[str]
+    partitions: list[str] = field(default_factory=list)
+    """Labels that are exclusive unless the cluster knows otherwise."""
+    hints: Hints = field(default_factory=Hints)
+
+
 class Draft:
     """Entries are checked as they are added, so that a refusal can name the line they came from."""
 
@@ -50,11 +57,7 @@ class Draft:
         self._entries: defaultdict[str, dict[str, Spec]] = defaultdict(dict)
         self._labels: dict[str, Entry] = {}
         self.partitions: set[str] = set()
-        self.unlisted: list[str] = []
-        self.lacks_default = self.is_scheduler_file = self.has_implied_rules = False
-        self.is_history = self.has_stand_in_nodes = False
-        self.default_queue: str | None = None
-        self.fair_settings: dict[str, bool] = {}
+        self.hints = Hints()
         self._warnings: dict[str, None] = {}
 
     def warn(self, cause: str, *place: str) -> None:
@@ -121,21 +124,7 @@ class Draft:
             sections["labels"] = list(self._labels.values())
         warnings = _capped(list(self._warnings), MAX_WARNINGS)
         document = parse(Scenario, sections | self.whole_sections)
-        return Reading(
-            source,
-            kind,
-            document,
-            warnings,
-            self.partitions_of_unknown_exclusivity(),
-            self.unlisted,
-            self.lacks_default,
-            self.is_scheduler_file,
-            self.has_implied_rules,
-            self.fair_settings,
-            self.is_history,
-            self.has_stand_in_nodes,
-            self.default_queue,
-        )
+        return Reading(source, kind, document, warnings, self.partitions_of_unknown_exclusivity(), self.hints)
 
     def _add(self, section: str, name: str, spec: Spec) -> None:
         if self._entries[section].setdefault(name, spec) is not spec:

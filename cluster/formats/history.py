@@ -32,7 +32,7 @@ class History:
         self._ids: set[str] = set()
         self._unusable: defaultdict[str, list[int]] = defaultdict(list)
         self._overruns = 0
-        draft.is_history = True
+        draft.hints.is_history = True
 
     def leave_out(self, line: int, because: str) -> None:
         self._unusable[because].append(line)

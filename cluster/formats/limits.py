@@ -4,6 +4,8 @@ from scheduler.language.errors import InputError
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_UNZIPPED_BYTES = 64 * 2**20
+HEAD_CHARACTERS, HEAD_LINES = 100_000, 200
+"""So much of a file is looked at to tell its kind."""
 MAX_NESTING = 64
 """Of YAML, JSON and XML. A scheduler response takes three levels for each level of queues."""
 MAX_ALIASED_VALUES = 1_000_000
@@ -14,7 +16,6 @@ MAX_CELLS = 5_000_000
 MAX_TITLE_ROWS = 20
 MAX_WARNINGS = 5000
 MAX_NAMES_IN_WARNING = 100
-MAX_MAPPINGS = 1000
 MAX_MAPPED_PARENTS = 100_000
 """The parents under which a scheduler file's rules create queues, counted for each rule."""
 MAX_COPIED_REQUESTS = 100_000

@@ -130,13 +130,13 @@ def _read_properties(found: properties.Properties) -> str:
     kinds = []
     if any(name.startswith(capacity_scheduler.PREFIX) for name in found):
         capacity_scheduler.read(found)
-        found.draft.is_scheduler_file = found.draft.has("queues", "root")
+        found.draft.hints.is_scheduler_file = found.draft.has("queues", "root")
         kinds.append("capacity-scheduler.xml")
     if any(name.startswith(resource_types.KEY) for name in found):
         resource_types.read(found)
         kinds.append("resource-types.xml")
     fair_rules.read_site_settings(found)
-    kinds += ["yarn-site.xml"] * bool(found.draft.fair_settings)
+    kinds += ["yarn-site.xml"] * bool(found.draft.hints.fair_settings)
     if not kinds:
         is_old = any(name.startswith("mapred.") for name in found)
         old = "; the mapred. properties are Hadoop 1's" if is_old else ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cluster.formats.draft import Draft
 from cluster.formats.history import History, Job, check_job_count
-from cluster.formats.limits import MAX_IMPLIED_NODES
+from cluster.formats.limits import HEAD_CHARACTERS, MAX_IMPLIED_NODES
 from scheduler.language.errors import InputError, at, shown
 
 _FIELDS = 18
@@ -17,7 +17,6 @@ _HEADER = re.compile(
     r"^[^\S\n]*+;[; \t]*+(MaxNodes|MaxProcs|MaxJobs|MaxRecords|UnixStartTime) *+:[ \t]*+(.*)",
     re.MULTILINE | re.IGNORECASE,
 )
-_HEAD_CHARACTERS = 100_000
 _PARTIAL_RUNS = (2, 3, 4)
 _CANCELLED = 5
 _ONE_CORE = {"cpu": 1}
@@ -39,7 +38,7 @@ class _Line(NamedTuple):
 
 def is_log(text: str) -> bool:
     """It starts with a job, or with a header that has one of the format's own labels."""
-    head = text[:_HEAD_CHARACTERS]
+    head = text[:HEAD_CHARACTERS]
     first = _NOT_A_COMMENT.search(head)
     return bool(
         (first and _JOB.match(first[1])) or _HEADER.search(head, 0, first.start() if first else len(head))
@@ -107,7 +106,7 @@ def _whole_jobs(lines: list[_Line]) -> list[_Line]:
 
 
 def _add_machine(text: str, widths: list[int], draft: Draft) -> None:
-    header = {label.lower(): value for label, value in _HEADER.findall(text[:_HEAD_CHARACTERS])}
+    header = {label.lower(): value for label, value in _HEADER.findall(text[:HEAD_CHARACTERS])}
     nodes, processors = (_total(label, header.get(label.lower(), "")) for label in ("MaxNodes", "MaxProcs"))
     if not nodes and not processors:
         processors = min(max(widths), MAX_IMPLIED_NODES)
@@ -122,7 +121,7 @@ def _add_machine(text: str, widths: list[int], draft: Draft) -> None:
     if too_wide := sum(width > processors for width in widths):
         draft.warn(f"jobs that are wider than the header's {processors:,} processors: {too_wide:,}")
     cores, with_one_more = divmod(processors, nodes)
-    draft.has_stand_in_nodes = True
+    draft.hints.has_stand_in_nodes = True
     with at("the header"):
         for index in range(nodes):
             name = f"node-{index + 1:0{len(str(nodes))}}"

@@ -79,11 +79,10 @@ class Term:
                 orders(Container.State.STARTING),
                 orders(Container.State.STOPPING),
             )
-        if not self._evictor.evict(self._stopping, self._binder.sent) and not self._binder.bind(
-            self._starting
-        ):
-            self._evictor.clear_half_bound_gangs()
-            self._explainer.explain(self.books.refusals, cluster.surveyed_at)
+        if self._evictor.evict(self._stopping, self._binder.sent) or self._binder.bind(self._starting):
+            return  # the books have changed, so the orders are read again first
+        self._evictor.clear_half_bound_gangs()
+        self._explainer.explain(self.books.refusals, cluster.surveyed_at)
 
     def _status(self) -> dict[str, object]:
         refusals, pods = self.books.refusals, self.picture.pods

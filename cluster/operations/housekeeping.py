@@ -78,10 +78,8 @@ def _prune(change: Change) -> bool:
     for old in tables:
         if left > 0 and (keys := list(old.order_by().values_list("pk", flat=True)[:left])):
             batch, left = old.model._default_manager.filter(pk__in=keys), left - len(keys)
-            if old.model in (
-                Container,
-                Application,
-            ):  # a state that has yet to hear of their ends never would
+            if old.model in (Container, Application):
+                # A state that has yet to hear of their ends never would.
                 cluster.reset_revision = max(
                     cluster.reset_revision, batch.aggregate(last=Max("revision"))["last"]
                 )

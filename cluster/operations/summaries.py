@@ -86,9 +86,8 @@ def _requests(findings: scheduler.Findings) -> Iterator[Request]:
 
 def _cause(why: scheduler.Explanation) -> str:
     obstacles = [reason for reason in why.reasons if reason.code != "available"]
-    if why.summary.startswith(
-        "The gang needs"
-    ):  # without its figures, so that such gangs are listed together
+    if why.summary.startswith("The gang needs"):
+        # Without its figures, so that such gangs are listed together.
         return "Too little room for the whole gang"
     if not (obstacles and why.blames_nodes):
         return why.summary.partition(":")[0].partition(";")[0].rstrip(".")

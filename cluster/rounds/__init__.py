@@ -1,1 +1,1 @@
-"""Snapshot, scheduler, commit."""
+"""The worker's side: planning and committing rounds, surveys, and the watch for silent agents."""

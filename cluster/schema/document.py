@@ -7,8 +7,15 @@ from pydantic import Field, model_validator
 
 from cluster.schema import fields as f
 from cluster.schema.base import Spec, refuse_repeats
-from cluster.schema.inventory import LabelRuleSpec, LabelSpec, NodeFields, NodeSpec, ReservationSpec
-from cluster.schema.queues import QueueMappingSpec, QueueSpec
+from cluster.schema.inventory import (
+    MAX_RESERVATIONS,
+    LabelRuleSpec,
+    LabelSpec,
+    NodeFields,
+    NodeSpec,
+    ReservationSpec,
+)
+from cluster.schema.queues import MAX_MAPPINGS, QueueMappingSpec, QueueSpec
 from cluster.schema.settings import SettingsSpec
 from cluster.schema.work import ApplicationSpec
 from scheduler.language.limits import MAX_NODES
@@ -45,9 +52,9 @@ class Document(Spec):
     label_rules: list[LabelRuleSpec] = Field(default=[], max_length=f.MAX_LIST)
     nodes: list[NodeSpec] = Field(default=[], max_length=MAX_NODES)
     queues: list[QueueSpec] = Field(default=[], max_length=f.MAX_LIST)
-    queue_mappings: list[QueueMappingSpec] = Field(default=[], max_length=1000)
-    reservations: list[ReservationSpec] = Field(default=[], max_length=1000)
-    overlapping_reservations: list[str] = Field(default=[], max_length=1000)
+    queue_mappings: list[QueueMappingSpec] = Field(default=[], max_length=MAX_MAPPINGS)
+    reservations: list[ReservationSpec] = Field(default=[], max_length=MAX_RESERVATIONS)
+    overlapping_reservations: list[str] = Field(default=[], max_length=MAX_RESERVATIONS)
     """Written by `export`, of those that a change to nodes has made overlap, so that they load."""
     applications: list[ApplicationSpec] = []
 

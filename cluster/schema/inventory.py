@@ -11,6 +11,9 @@ from scheduler.language.errors import InputError, shown
 from scheduler.language.labels import key_of
 from scheduler.language.limits import MAX_RESOURCE_TYPES
 
+DEFAULT_RACK = "/default-rack"
+MAX_RESERVATIONS = 1000
+
 
 class LabelSpec(Spec):
     name: f.LabelName
@@ -38,7 +41,7 @@ class OnlySpec(Spec):
 
 class NodeFields(Spec):
     name: f.Name
-    rack: f.Name = "/default-rack"
+    rack: f.Name = DEFAULT_RACK
     state: Literal["active", "cordoned", "draining", "lost"] = "active"
     drain_deadline: f.Moment | None = None
     launcher: Literal["agent", "external", "kubernetes"] | None = None

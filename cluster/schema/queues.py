@@ -72,8 +72,14 @@ class QueueSpec(Spec):
 
 
 DEFAULT_QUEUE = "root.default"
+MAX_MAPPINGS = 1000
 PLACEHOLDER = re.compile(r"%(user|primary_group|secondary_group|any_group|specified)")
 SPECIFIED = "root.%specified"
+
+
+def as_path_part(name: str) -> str:
+    """A dot in the name of a user, a group or a partition must not make a level of the tree. YARN spells it so."""
+    return name.replace(".", "_dot_")
 
 
 class NewQueueSpec(Spec):

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from cluster.schema import fields as f
 from cluster.schema.base import Spec
+from scheduler.language.limits import MAX_RESOURCE_TYPES
 
 
 class SettingsSpec(Spec):
@@ -19,5 +20,5 @@ class SettingsSpec(Spec):
     preemption_wait: f.Seconds = 30
     preemption_grace: f.Seconds = 15
     paused: bool = False
-    resource_types: list[f.ResourceType] = Field(default=[], max_length=64)
+    resource_types: list[f.ResourceType] = Field(default=[], max_length=MAX_RESOURCE_TYPES)
     """Types to show even while no node offers them."""

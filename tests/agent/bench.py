@@ -36,7 +36,7 @@ class Bench:
         )
 
     def close(self):
-        self.agent.stop_everything()
+        self.agent.stop_all_and_wait()
         self.agent.close()
 
     def assign(self, *assignments, grace=0.2):

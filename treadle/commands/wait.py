@@ -32,13 +32,8 @@ def run(options: Namespace) -> int:
     jobs, statuses = list(map(connect(options).job, options.applications)), {}
     if options.peek:
         for job in jobs:
-            print(
-                "running"
-                if not job.is_over
-                else "success"
-                if job.details["state"] == "completed"
-                else "failed"
-            )
+            result = "success" if job.details["state"] == "completed" else "failed"
+            print(result if job.is_over else "running")
         return 0
     for job in jobs:
         try:

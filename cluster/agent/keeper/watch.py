@@ -163,12 +163,8 @@ class Keeper:
             self._end(stop["grace"], status="stopped", reason="")
 
     def _enforce_limits(self) -> None:
-        duration, memory, grace, now = (
-            self.order.duration,
-            self.order.memory,
-            self.order.grace,
-            time.monotonic(),
-        )
+        duration, memory, grace = self.order.duration, self.order.memory, self.order.grace
+        now = time.monotonic()
         self._look_for_a_stop()
         if not (self.folder / files.LOCK).exists():
             self._end(0, status="lost", reason="")  # no agent can find it now, so it would be started again

@@ -87,7 +87,7 @@ def _layout() -> scheduler.Snapshot:
 
 
 def _without_work(reading: Reading) -> Reading:
-    if reading.document.applications and not reading.is_history:
+    if reading.document.applications and not reading.hints.is_history:
         cause = (
             "a replay takes its work from the record, so a change has no applications; try `treadle simulate`"
         )

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from cluster.formats.draft import Draft
-from cluster.formats.limits import MAX_COLUMNS, MAX_TITLE_ROWS
+from cluster.formats.limits import HEAD_CHARACTERS, MAX_COLUMNS, MAX_TITLE_ROWS
 from scheduler.language.errors import InputError, shown
 
 _SEPARATORS = ("|", ",", ";", "\t", None)
-_HEAD_CHARACTERS = 100_000
 _DATE = re.compile(r"\w{3} \w{3} +[0-9]+ [0-9:]{8} [0-9]{4}")
 """`sinfo --long` starts with one."""
 
@@ -50,7 +49,7 @@ class Listing:
 
 
 def find_listing(text: str, is_header: Callable[[list[str]], bool]) -> Listing | None:
-    for number, line in islice(_filled(text[:_HEAD_CHARACTERS]), MAX_TITLE_ROWS + 1):
+    for number, line in islice(_filled(text[:HEAD_CHARACTERS]), MAX_TITLE_ROWS + 1):
         for separator in () if line.lstrip().startswith("#") else _SEPARATORS:
             columns = _columns(_cells(line, separator, is_quoted=True))
             if len(columns) <= MAX_COLUMNS and is_header(columns):

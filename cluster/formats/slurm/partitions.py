@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from cluster.formats.draft import Draft, Entry
 from cluster.formats.slurm.settings import Settings, listed
+from cluster.schema.queues import as_path_part
 from scheduler.language.errors import InputError, shown
 
 ROLE_GROUPS = ("viewer", "submitter", "operator", "agent")
@@ -21,7 +22,7 @@ class Partition:
 
 
 def queue_of(partition: str) -> str:
-    return f"root.{partition.replace('.', '_dot_')}"
+    return f"root.{as_path_part(partition)}"
 
 
 def label_of(partition: str) -> str:

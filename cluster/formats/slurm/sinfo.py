@@ -80,12 +80,8 @@ def _meanings(columns: list[str]) -> dict[str, str]:
 
 def _fitted(listing: Listing, cells: list[str]) -> list[str]:
     columns = listing.columns
-    if len(cells) == len(columns) - 1 and columns[-1] in (
-        "nodelist",
-        "reason",
-        "",
-    ):  # a partition with no nodes
-        return [*cells, ""]
+    if len(cells) == len(columns) - 1 and columns[-1] in ("nodelist", "reason", ""):
+        return [*cells, ""]  # a partition with no nodes
     roomy = _WITH_COMMAS if listing.separator == "," else _WITH_SPACES
     if len(cells) > len(columns) and len(texts := [each for each in roomy if each in columns]) == 1:
         return listing.joined(cells, texts[0])

@@ -104,8 +104,11 @@ class Site:
         defaults = [queue_of(name) for name, partition in self.partitions.items() if partition.is_default]
         unlisted = [queue_of(name) for name, each in self.partitions.items() if "submit_acl" not in each.keys]
         if unlisted:
-            self.draft.unlisted += unlisted
-            self.draft.lacks_default, self.draft.default_queue = True, next(reversed(defaults), None)
+            self.draft.hints.unlisted += unlisted
+            self.draft.hints.lacks_default, self.draft.hints.default_queue = (
+                True,
+                next(reversed(defaults), None),
+            )
             self.draft.warn(
                 "it does not show who may use each partition, so new queues admit only operators "
                 "until you load slurm.conf or the output of `scontrol show partitions`"

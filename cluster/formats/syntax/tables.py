@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from itertools import islice
 from unicodedata import normalize
 
-from cluster.formats.limits import MAX_COLUMNS, MAX_TITLE_ROWS, check_cells
+from cluster.formats.limits import HEAD_CHARACTERS, MAX_COLUMNS, MAX_TITLE_ROWS, check_cells
 from scheduler.language.errors import InputError, shown
 
 Line = tuple[int, list[str]]
 IsHeader = Callable[[list[str]], bool]
 
 _SEPARATORS = ",;\t|"
-_HEAD_CHARACTERS = 100_000
 _END = "\0"
 _UNDIVIDED = re.compile(rf"[\w.-]++[{_SEPARATORS}]")
 _NUMBER = re.compile(r"([0-9](?:[0-9.,'\u2019\s]{0,40}[0-9])?|,[0-9]{1,40})(\s*[A-Za-z]*)")
@@ -124,7 +123,7 @@ def find_csv_table(text: str, is_header: IsHeader) -> Table | None:
     """The separator is the one that gives a header."""
     for separator in _SEPARATORS:
         try:
-            top = islice(_filled(_split(text[:_HEAD_CHARACTERS], separator)), MAX_TITLE_ROWS + 1)
+            top = islice(_filled(_split(text[:HEAD_CHARACTERS], separator)), MAX_TITLE_ROWS + 1)
             found = any(is_header([_column_name(cell) for cell in cells]) for _, cells in top)
         except InputError:
             continue

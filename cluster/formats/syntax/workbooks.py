@@ -23,9 +23,8 @@ def read_workbook(data: bytes, is_header: IsHeader) -> Table:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
                 raise InputError(f"unzips to more than the limit of {MAX_UNZIPPED_BYTES >> 20} MB")
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # about styles and extensions, which do not matter here
+        # They are about styles and extensions, which do not matter here.
+        with warnings.catch_warnings(action="ignore"):
             return _Workbook(data).table(is_header)
     except InputError:
         raise

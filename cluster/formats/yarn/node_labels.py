@@ -3,6 +3,7 @@
 import re
 
 from cluster.formats.draft import Draft
+from cluster.formats.limits import HEAD_LINES
 from scheduler.language.errors import InputError, at, shown
 from scheduler.language.host_patterns import host_matcher
 
@@ -20,12 +21,11 @@ _READING = re.compile(
     re.IGNORECASE,
 )
 """What a listing of machines has beside their names."""
-_LINES_JUDGED = 200
 
 
 def is_rules(lines: list[tuple[int, str]]) -> bool:
     """Any sentence or listing parses as a rule, so the lines must select hosts, and give them names."""
-    parsed = [_RULE.fullmatch(text[:1000]) for _, text in lines[:_LINES_JUDGED]]
+    parsed = [_RULE.fullmatch(text[:1000]) for _, text in lines[:HEAD_LINES]]
     rules = [(rule[1], rule[2].strip()) for rule in parsed if rule and rule[2]]
     if len(rules) * 2 < len(parsed) or (lines[0][1].isupper() and not _selects(lines[0][1].split()[0])):
         return False

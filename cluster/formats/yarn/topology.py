@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from cluster.formats.draft import Draft
+from cluster.formats.limits import HEAD_LINES
 from cluster.formats.syntax.xml_elements import Element
 from scheduler.language.errors import InputError, at, shown
 
@@ -17,15 +18,14 @@ _FOLDER = re.compile(
 )
 _RACK = re.compile(r"rack|switch|/(r|sw|dc|az|row|zone|pod)[_-]?[0-9]", re.IGNORECASE)
 _NUMBERED_HOST = re.compile(r"[A-Za-z][\w.-]*[0-9]|[a-z][\w-]*(\.[\w-]+){2}")
-_LINES_JUDGED = 200
 
 
 def is_table(lines: list[tuple[int, str]]) -> bool:
     """Settings and scripts also put a path after a word, so half the lines must plainly be a host and a rack."""
-    texts = [text for _, text in lines[:_LINES_JUDGED] if not _HEADING.fullmatch(text)]
+    texts = [text for _, text in lines[:HEAD_LINES] if not _HEADING.fullmatch(text)]
     matches = filter(None, map(_LINE.fullmatch, texts))
     plain = sum(_is_host_and_rack(match[1][:1000], match[2]) for match in matches)
-    is_headed = len(texts) < len(lines[:_LINES_JUDGED]) and re.search("rack|topology", lines[0][1].lower())
+    is_headed = len(texts) < len(lines[:HEAD_LINES]) and re.search("rack|topology", lines[0][1].lower())
     return bool(texts) and (bool(is_headed) or plain * 2 >= len(texts))
 
 

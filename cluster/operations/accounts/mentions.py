@@ -10,7 +10,7 @@ from cluster.operations.inventory.reservations import apply_reservations
 from cluster.operations.settings import replace_queue_mappings
 from cluster.schema.base import parse
 from cluster.schema.inventory import ReservationSpec
-from cluster.schema.queues import PLACEHOLDER, QueueMappingSpec, QueueSpec
+from cluster.schema.queues import PLACEHOLDER, QueueMappingSpec, QueueSpec, as_path_part
 from scheduler.language.errors import InputError
 
 Kind = Literal["user", "group"]
@@ -20,11 +20,11 @@ _PLACEHOLDER = re.compile(PLACEHOLDER.pattern.replace("%(", "(%(?:") + ")")
 
 
 def mentions(kind: Kind, name: str, mappings: list[dict[str, Any]]) -> list[str]:
-    queues = [f"queue {queue.path}" for queue in Queue.objects.all() if _renamed(queue, kind, name, name)]
-    queues += [
+    places = [f"queue {queue.path}" for queue in Queue.objects.all() if _renamed(queue, kind, name, name)]
+    places += [
         f"reservation {each}" for each in Reservation.objects.all() if kind == "user" and name in each.users
     ]
-    return queues + [f"queue_mappings[{index}]" for index, rule in enumerate(mappings) if rule[kind] == name]
+    return places + [f"queue_mappings[{index}]" for index, rule in enumerate(mappings) if rule[kind] == name]
 
 
 def refuse_if_mentioned(change: Change, kind: Kind, name: str) -> None:
@@ -68,7 +68,7 @@ def _refuse_to_strand_queue(tree: Tree, template: str, kind: Kind, old: str, new
     own = {index for index in range(1, len(parts), 2) if parts[index].endswith(kind)}
 
     def queues_named_after(name: str) -> list[str]:
-        filled = (name.replace(".", "_dot_") if index in own else part for index, part in enumerate(parts))
+        filled = (as_path_part(name) if index in own else part for index, part in enumerate(parts))
         pattern = _PLACEHOLDER.sub("[^.]+", "".join(map(re.escape, filled)))
         return list(filter(re.compile(pattern).fullmatch, tree.all()))
 

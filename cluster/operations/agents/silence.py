@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cluster.models import Agent, Container, Node
 from cluster.operations.change import Change
-from cluster.operations.inventory.nodes import give_up_on, write_nodes
+from cluster.operations.inventory.nodes import NODE_LOST, give_up_on, write_nodes
 from cluster.operations.work import containers
 from cluster.operations.work.books import live
 from cluster.queries.agents import presence
@@ -82,4 +82,4 @@ def _ask_again_where_safe(change: Change, nodes: Sequence[Node]) -> None:
     for container in kept:
         container.reason = container.reason if container.ends_as else IN_DOUBT
     rows.update(kept, "reason")
-    containers.end(change, given_up, Container.State.LOST, "Its node was lost.")
+    containers.end(change, given_up, Container.State.LOST, NODE_LOST)

@@ -48,7 +48,7 @@ def _write(change: Change, specs: Sequence[LabelSpec]) -> dict[str, Label]:
 
 
 def delete_label(change: Change, name: str) -> None:
-    """Its nodes lose it. Refused while a queue or a label rule depends on it."""
+    """Its nodes lose it. Refused while a queue, a reservation or a label rule depends on it."""
     change.require("operate", "delete labels")
     names = list(Label.objects.values_list("name", flat=True))
     if name not in names:
@@ -71,7 +71,7 @@ def delete_label(change: Change, name: str) -> None:
 
 
 def used_by(name: str, label_rules: list[dict[str, Any]]) -> list[str]:
-    """The queues and rules that name the label, or would be left with an undeclared key without it."""
+    """The queues, reservations and rules that name the label, or would be left with an undeclared key without it."""
     key, _, value = name.partition("=")
     siblings = [other for other in Label.objects.values_list("name", flat=True) if key_of(other) == key]
 
@@ -83,11 +83,11 @@ def used_by(name: str, label_rules: list[dict[str, Any]]) -> list[str]:
         )
         return in_expression or name in queue.label_quotas or name in (queue.accessible_labels or ())
 
-    queues = [f"queue {queue.path}" for queue in Queue.objects.all() if needs(queue)]
+    users = [f"queue {queue.path}" for queue in Queue.objects.all() if needs(queue)]
     naming = (
         each
         for each in Reservation.objects.all()
         if any(t.key == key for t, _ in tests(parse_expression(each.expression)))
     )
-    queues += [f"reservation {each}" for each in naming if siblings == [name]]
-    return queues + [f"the rule for {rule['pattern']}" for rule in label_rules if name in rule["labels"]]
+    users += [f"reservation {each}" for each in naming if siblings == [name]]
+    return users + [f"the rule for {rule['pattern']}" for rule in label_rules if name in rule["labels"]]

@@ -18,6 +18,8 @@ from cluster.storage.reading import chunks, having
 from scheduler.language.errors import InputError, at
 from scheduler.language.limits import MAX_NODES, MAX_RESOURCE_TYPES, MAX_SECONDS
 
+NODE_LOST = "Its node was lost."
+
 
 def apply_nodes(change: Change, specs: Sequence[NodeSpec]) -> None:
     """Create or edit. The containers of a node that becomes `lost` are asked for again."""
@@ -79,7 +81,7 @@ def _own_labels(labelling: Labelling, node: Node, spec: NodeSpec) -> list[str]:
 
 
 def give_up_on(change: Change, nodes: Iterable[Node]) -> None:
-    end(change, live_on(nodes), Container.State.LOST, "Its node was lost.")
+    end(change, live_on(nodes), Container.State.LOST, NODE_LOST)
 
 
 def _set_launcher(node: Node, launcher: str) -> None:

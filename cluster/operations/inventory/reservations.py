@@ -8,13 +8,11 @@ from cluster.operations.lookup import no_such_queue, nodes_named
 from cluster.queries.engine.clashes import clashes
 from cluster.queries.entries import Entry, reservation_entry
 from cluster.queries.inventory.labels import checked_expression
-from cluster.schema.inventory import ReservationSpec
+from cluster.schema.inventory import MAX_RESERVATIONS, ReservationSpec
 from cluster.storage import rows
 from scheduler.language.errors import InputError, at, nearest, shown
 from scheduler.language.host_patterns import host_matcher
 from scheduler.language.times import describe_moment
-
-MAX_RESERVATIONS = 1000
 
 
 def apply_reservations(

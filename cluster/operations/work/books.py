@@ -146,9 +146,8 @@ class Rows(Books[Any, Any, Any]):
                 summary = f"{said}. {each.reason}" if each.reason else said
                 change.record("application", each.name, each.state, summary, application_id=each.id)
         for ids in chunks(each.id for each in applications if each.state == Application.State.KILLED):
-            Request.objects.filter(application__in=ids).update(
-                revision=change.revision
-            )  # they want nothing now
+            # They want nothing now.
+            Request.objects.filter(application__in=ids).update(revision=change.revision)
             change.touch()
 
     def announce(self, request: Request, action: str, summary: str, containers: list[Any]) -> None:

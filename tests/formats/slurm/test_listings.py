@@ -56,7 +56,7 @@ NODES = {
 def test_each_way_of_listing_the_nodes_gives_the_same(text):
     reading = read(text)
     assert named(reading, "nodes") == NODES
-    assert reading.unlisted == list(named(reading, "queues")) == ["root.batch", "root.long"]
+    assert reading.hints.unlisted == list(named(reading, "queues")) == ["root.batch", "root.long"]
 
 
 def test_the_plain_table_gives_partitions_and_says_how_to_get_sizes():

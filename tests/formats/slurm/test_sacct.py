@@ -46,7 +46,7 @@ def test_a_job_is_a_gang_with_a_container_on_each_node_and_its_steps_are_passed_
             "runs_for": 3600,
         }
     ]
-    assert (reading.is_history, reading.warnings) == (True, ["columns not carried over: jobname"])
+    assert (reading.hints.is_history, reading.warnings) == (True, ["columns not carried over: jobname"])
 
 
 @pytest.mark.parametrize(

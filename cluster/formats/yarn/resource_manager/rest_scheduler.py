@@ -37,7 +37,7 @@ def read(response: Record, draft: Draft) -> None:
         draft.queue({"path": "default", "policy": "fifo"})
     else:
         raise InputError(f"{shown(kind)} is not the Capacity, Fair or FIFO Scheduler", info.place)
-    draft.lacks_default = not draft.has("queues", DEFAULT_QUEUE)
+    draft.hints.lacks_default = not draft.has("queues", DEFAULT_QUEUE)
 
 
 def _fair_queue(queue: Record, draft: Draft) -> None:
@@ -71,7 +71,7 @@ def _fair_queue(queue: Record, draft: Draft) -> None:
 
 def _note_unlisted(path: str, draft: Draft) -> None:
     if path != ROOT:
-        draft.unlisted.append(path)
+        draft.hints.unlisted.append(path)
         draft.warn(queues.UNLISTED)
 
 

@@ -38,7 +38,7 @@ class FairRules:
     def read(self, policy: Element | None) -> None:
         if policy is None:
             self.draft.warn(_NO_POLICY)
-            self.draft.has_implied_rules = True
+            self.draft.hints.has_implied_rules = True
             self._add(SPECIFIED, self._anywhere())
             self._add(f"{ROOT}.%user", {ROOT: 1})
             return
@@ -88,7 +88,7 @@ def read_site_settings(properties: Properties) -> None:
     draft = properties.draft
     for name in ("allow-undeclared-pools", "user-as-default-queue"):
         if (value := properties.plain(SITE_PREFIX + name, to_flag)) is not None:
-            draft.fair_settings[name] = value
+            draft.hints.fair_settings[name] = value
             draft.warn(
                 f"{name} counts only for a fair-scheduler.xml with no placement policy, in the same load"
             )

@@ -72,7 +72,7 @@ def read(allocations: Element, draft: Draft) -> None:
         max_running_applications_by_user=_user_limits(allocations, draft) or None,
     )
     queues.settle_access(entries, draft)
-    draft.is_scheduler_file = True
+    draft.hints.is_scheduler_file = True
     for path, entry in entries.items():
         blank = queues.unset(*queues.COMMON_KEYS, *(queues.ROOT_KEYS if path == ROOT else ()))
         with at(declared[path][0].place if declared[path] else ""):

@@ -10,7 +10,7 @@ from cluster.operations.inventory.queues import Tree
 from cluster.queries.callers.access import Access, lineage
 from cluster.schema.base import parse
 from cluster.schema.fields import queue_path
-from cluster.schema.queues import DEFAULT_QUEUE, PLACEHOLDER, SPECIFIED, QueueSpec
+from cluster.schema.queues import DEFAULT_QUEUE, PLACEHOLDER, SPECIFIED, QueueSpec, as_path_part
 from scheduler.language.errors import InputError
 
 Rule = dict[str, Any]
@@ -77,9 +77,9 @@ class Mappings:
     def _path(self, rule: Rule, owner: Access, named: str | None) -> str | None:
         """None if the rule needs a name, a group or a queue that there is not."""
         template = rule["queue"]
-        teams = [_as_part(team) for team in owner.teams] if "_group" in template else []
+        teams = [as_path_part(team) for team in owner.teams] if "_group" in template else []
         values = {
-            "user": _as_part(owner.user.username),
+            "user": as_path_part(owner.user.username),
             "primary_group": "".join(teams[:1]),
             "secondary_group": "",
             "any_group": "",
@@ -112,7 +112,3 @@ class Mappings:
         for path in self._tree.all():
             paths[path.rpartition(".")[2]].append(path)
         return paths
-
-
-def _as_part(name: str) -> str:
-    return name.replace(".", "_dot_")

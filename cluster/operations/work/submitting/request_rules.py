@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from cluster.models import Node, Request
 from cluster.schema.base import parse, refuse_repeats
+from cluster.schema.inventory import DEFAULT_RACK
 from cluster.schema.work import ApplicationSpec, RequestSpec
 from cluster.storage.reading import having
 from scheduler.language.constraints import check_scopes, parse_constraint, parse_placement_spec
@@ -13,7 +14,6 @@ from scheduler.language.expressions import check_declared, parse_expression
 from scheduler.language.limits import MAX_GANG
 from treadle.arrays import parse_array
 
-_UNKNOWN_RACK = "/default-rack"
 _PROGRAM_KEYS = (
     "command",
     "env",
@@ -147,7 +147,7 @@ def check_locality(requests: Iterable[Request], changed: Collection[str]) -> Non
         naming = {rack: request for request in strict for rack in request.racks}
         for request in strict:
             for host in request.hosts:
-                if (rack := rack_of.get(host, _UNKNOWN_RACK)) in naming and rack not in request.racks:
+                if (rack := rack_of.get(host, DEFAULT_RACK)) in naming and rack not in request.racks:
                     raise _conflict(
                         request, f"is strict on {host} alone", naming[rack], f"strict on its rack {rack}"
                     )
