@@ -41,6 +41,7 @@ class Server:
             verify=verified_tls() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
         self.close = finalize(self, self._http.close)
+        self.close.atexit = False  # other threads, such as the agent's, may be calling until the very end
 
     def get(self, path: str, /, **query: str | int) -> Any:
         return self._insisting(lambda: self._call("GET", path, query))

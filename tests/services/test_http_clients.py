@@ -4,6 +4,8 @@ import os
 import select
 import socket
 import ssl
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -174,3 +176,13 @@ def test_calls_in_quick_succession_share_a_connection(start):
 def test_a_download_that_is_cut_short_does_not_pass_for_whole(start):
     with pytest.raises(Unreachable, match="without sending complete"):
         list(api(start().url).download("cut/"))
+
+
+def test_a_client_still_works_while_its_process_exits(start):
+    """The agent's threads go on calling then, and would log a traceback."""
+    program = (
+        "import atexit, sys; atexit.register(lambda: print(client.server.get('nodes/')));"
+        "from treadle import Client; client = Client(sys.argv[1], 'abc123')"
+    )
+    done = subprocess.run([sys.executable, "-c", program, start().url], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("{}\n", "")
