@@ -146,5 +146,8 @@ class Replay:
             if key in memory.records.applications and (job := memory.job(key)).finished_at is None:
                 applications.finish(memory, {job: ("killed", "")})
                 running = [run for each in memory.requests_of([job])[key] for run in memory.live_of(each)]
-                containers.stop(memory, running, "killed", "")
+                if job.record.launcher:  # a pod counts as killed only once it is gone, as after an eviction
+                    containers.end(memory, {("killed", ""): running})
+                else:
+                    containers.stop(memory, running, "killed", "")
                 self._simulation.skip_to(now)

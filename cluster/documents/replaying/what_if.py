@@ -98,9 +98,19 @@ def _without_work(reading: Reading) -> Reading:
 def _with_launchers(
     nodes: Sequence[scheduler.Node], before: Sequence[scheduler.Node]
 ) -> list[scheduler.Node]:
-    """A node that a document adds has no agent yet, but would have one."""
+    """A node that a document adds would get an agent, or join Kubernetes where most nodes have."""
     known = {node.id for node in before}
-    return [n if n.id in known or n.launcher else replace(n, launcher="external") for n in nodes]
+    of_kubernetes = [node for node in before if node.launcher == Node.Launcher.KUBERNETES]
+    launcher, slots = Node.Launcher.EXTERNAL.value, {}
+    if 2 * len(of_kubernetes) > len(before):
+        launcher = Node.Launcher.KUBERNETES.value
+        slots = {"pods": max(node.capacity.get("pods", 0) for node in of_kubernetes)}
+    return [
+        node
+        if node.id in known or node.launcher
+        else replace(node, launcher=launcher, capacity={**slots, **node.capacity})
+        for node in nodes
+    ]
 
 
 def _resized(

@@ -13,6 +13,7 @@ from cluster.models import Application, Container, Dependency, Request
 from cluster.queries.engine import records
 from cluster.queries.engine.quarantine import set_aside
 from cluster.queries.engine.records import seconds
+from cluster.queries.planning.pod_gangs import seated
 from cluster.storage.reading import decoded, having, raw_rows
 from scheduler.language.errors import InputError
 from scheduler.life import indexes
@@ -37,7 +38,8 @@ def read_recording(since: datetime, until: datetime, queues: Collection[str]) ->
     applications = [replace(each, queue=paths[each.id]) for each in records.applications(rows)]
     requests = records.requests(Request.objects.filter(application__in=rows))
     checked, _ = set_aside(scheduler.Snapshot(applications=applications, requests=requests))
-    asked = {each.id: each for each in _as_submitted(checked.requests, attempts) if each.wanted}
+    requests, attempts = seated(checked, attempts)
+    asked = {each.id: each for each in _as_submitted(requests, attempts) if each.wanted}
     arrivals, ends, killed = _times(rows, checked.requests)
     for attempt in attempts:  # one that was loaded as running had started before it was submitted
         key = asked[attempt.request].application
