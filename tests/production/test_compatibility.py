@@ -1,22 +1,78 @@
 """What every release so far has written still opens whole."""
 
 import json
+import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
 from importlib.metadata import version
 from itertools import product
+from uuid import uuid4
 
+import psycopg
 import pytest
 import yaml
 
 from benchmarks.installation import Installation
 from cluster.documents.export import export
 from tests.production.releases.record import FOLDER
+from tests.servers import postgres_server
 
 RELEASES = sorted(path.parent for path in FOLDER.glob("*/database.sql"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 NOT_EXPORTED = ("auth_user", "cluster_token", "cluster_event", "cluster_application", "cluster_container")
+MIGRATE = """
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+MigrationExecutor(connection).migrate({})
+"""
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def installation(request, tmp_path):
+    if request.param == "sqlite":
+        return Installation(tmp_path)
+    server, name = request.getfixturevalue("postgres"), f"d{uuid4().hex}"
+    server.query(f"CREATE DATABASE {name}")
+    return Installation(tmp_path, DATABASE_URL=server.url.removesuffix("postgres") + name)
+
+
+def recorded(release, file):
+    file.touch(0o600)
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript((release / "database.sql").read_text())
+    return file
+
+
+def as_on_postgres(file, installation):
+    """The tables that the release's migrations make there, with the file's rows."""
+    url = installation.env["DATABASE_URL"]
+    with closing(sqlite3.connect(file)) as source, psycopg.connect(url, options="-c TimeZone=UTC") as target:
+        latest = source.execute("SELECT app, max(name) FROM django_migrations GROUP BY app").fetchall()
+        installation.run("shell", "--no-imports", "--command", MIGRATE.format(latest))
+        tables = target.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
+        for (table,) in tables:
+            rows = source.execute(f"SELECT * FROM {table}")
+            columns = [name for name, *_ in rows.description]
+            target.execute(f"DELETE FROM {table}")
+            with target.cursor().copy(f"COPY {table} ({json.dumps(columns)[1:-1]}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+            if "id" in columns:
+                target.execute(
+                    f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}"
+                )
+
+
+def row_counts(database):
+    with closing(database):
+        return [database.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in NOT_EXPORTED]
 
 
 def narrowed(new, old):
@@ -26,6 +82,16 @@ def narrowed(new, old):
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
         return list(map(narrowed, new, old))
     return new
+
+
+def assert_whole(installation, release, original):
+    exported, url = (
+        yaml.safe_load((release / "export.yaml").read_text()),
+        installation.env.get("DATABASE_URL"),
+    )
+    assert narrowed(yaml.safe_load(installation.run("export").stdout), exported) == exported
+    opened = psycopg.connect(url) if url else sqlite3.connect(installation.home / "treadle.sqlite3")
+    assert row_counts(opened) == row_counts(sqlite3.connect(original))
 
 
 def test_this_version_is_recorded():
@@ -40,17 +106,20 @@ def test_its_export_loads_whole(world, release):
 
 
 @each_release
-def test_its_database_opens_whole_and_goes_on_scheduling(tmp_path, release):
-    def row_counts():
-        return [database.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in NOT_EXPORTED]
+def test_its_backup_is_restored_whole(installation, tmp_path, release):
+    """A backup is an SQLite database with the same tables, whichever kind it was taken of."""
+    installation.run("restore", backup := recorded(release, tmp_path / "backup.sqlite3"))
+    assert_whole(installation, release, backup)
 
-    installation, exported = Installation(tmp_path), yaml.safe_load((release / "export.yaml").read_text())
-    (tmp_path / "treadle.sqlite3").touch(0o600)
-    with closing(sqlite3.connect(tmp_path / "treadle.sqlite3")) as database:
-        database.executescript((release / "database.sql").read_text())
-        before = row_counts()
-        assert narrowed(yaml.safe_load(installation.run("export").stdout), exported) == exported
-        assert row_counts() == before
+
+@each_release
+def test_its_database_opens_whole_and_goes_on_scheduling(installation, tmp_path, release):
+    original = recorded(release, tmp_path / "original.sqlite3")
+    if "DATABASE_URL" in installation.env:
+        as_on_postgres(original, installation)
+    else:
+        shutil.copy(original, tmp_path / "treadle.sqlite3")
+    assert_whole(installation, release, original)
     installation.run(
         "load", "-", stdin="nodes: [{name: g2, launcher: external, resources: {cpu: 4, gpu: 1}}]"
     )
@@ -59,9 +128,7 @@ def test_its_database_opens_whole_and_goes_on_scheduling(tmp_path, release):
 
 
 def test_an_upgrade_keeps_which_indexes_are_done_and_the_output_so_far(tmp_path):
-    (tmp_path / "treadle.sqlite3").touch(0o600)
-    with closing(sqlite3.connect(tmp_path / "treadle.sqlite3")) as database:
-        database.executescript((FOLDER / "0.1.0/database.sql").read_text())
+    with closing(sqlite3.connect(recorded(FOLDER / "0.1.0", tmp_path / "treadle.sqlite3"))) as database:
         (request,) = database.execute("SELECT id FROM cluster_request WHERE command IS NOT NULL").fetchone()
         database.executescript(f"""
             UPDATE cluster_request SET count = count + 1, finished = finished + 1 WHERE id = {request};
@@ -78,9 +145,7 @@ def test_an_upgrade_keeps_which_indexes_are_done_and_the_output_so_far(tmp_path)
 
 
 def test_an_upgrade_fills_the_ledger_from_the_containers_that_have_ended(tmp_path):
-    (tmp_path / "treadle.sqlite3").touch(0o600)
-    with closing(sqlite3.connect(tmp_path / "treadle.sqlite3")) as database:
-        database.executescript((FOLDER / "0.1.0/database.sql").read_text())
+    with closing(sqlite3.connect(recorded(FOLDER / "0.1.0", tmp_path / "treadle.sqlite3"))) as database:
         # The recording took no time, so its ended containers are stretched over the end of a month.
         database.executescript("""
             UPDATE cluster_container SET started_at = '2026-01-31 22:00:00', ended_at = '2026-02-01 03:00:00'
