@@ -3021,6 +3021,17 @@ paths:
               schema:
                 $ref: '#/components/schemas/Usage'
           description: ''
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many dry runs, reports or exports are under way.
+          headers:
+            Retry-After:
+              description: Seconds to wait.
+              schema:
+                type: integer
         4XX:
           content:
             application/json:
@@ -4189,7 +4200,11 @@ components:
       title: Fixes
       type: object
     Headroom:
+      description: Of the leaf, under the queue that was asked about, that has most.
       properties:
+        queue:
+          title: Queue
+          type: string
         nodes:
           title: Nodes
           type: integer
@@ -4204,6 +4219,7 @@ components:
           - type: 'null'
           title: Fits
       required:
+      - queue
       - nodes
       - free
       - fits

@@ -33,10 +33,6 @@ ANY_NAME = ".+"
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
-def attributes(row: object, *names: str) -> Entry:
-    return {name: getattr(row, name) for name in names}
-
-
 class View(APIView):
     schema = Schema()
 

@@ -13,7 +13,7 @@ from cluster.api import shapes
 from cluster.schema.base import Spec
 
 _DRY_RUN = OpenApiParameter("dry_run", bool, description="Change nothing, and answer with a preview.")
-_RATIONED = ("/why/", "/fixes/", "/headroom/", "/report/", "/export/")
+_RATIONED = ("/why/", "/fixes/", "/headroom/", "/report/", "/export/", "/usage/")
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
 
 

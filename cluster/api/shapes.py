@@ -216,6 +216,9 @@ class Caller(BaseModel):
 
 
 class Headroom(BaseModel):
+    """Of the leaf, under the queue that was asked about, that has most."""
+
+    queue: str
     nodes: int
     free: Amounts
     fits: int | None

@@ -1,9 +1,6 @@
 """A list of rows: filtered and sorted by the address, paged, and exportable as CSV."""
 
-import csv
-import io
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,14 +8,13 @@ import django_tables2 as tables
 from django import forms
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
-from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.views import View
 from django_tables2.rows import BoundRows
 
+from cluster.dashboard.downloads import csv_download
 from cluster.dashboard.guard import Visit, refusal_status
-from cluster.dashboard.widgets import plain
-from cluster.formats.syntax.tables import guarded
 from cluster.queries.callers.access import Access
 from cluster.queries.callers.rationing import take_turn
 from cluster.queries.entries import Entry
@@ -138,7 +134,7 @@ class Listing(View):
         tie_break = [] if {"id", "-id"} & {*keys} else ["id"]
         ids = ordered.order_by(*keys, *tie_break).values_list("pk", flat=True)
         if request.GET.get("format") == "csv" and filters.is_valid():
-            return _download(f"{self.noun}s.csv", _csv(self.table_class, list(ids)))
+            return csv_download(f"{self.noun}s.csv", _exported(self.table_class, list(ids)))
         page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
         table.show(list(page))
         records = [
@@ -178,30 +174,10 @@ def _filter_context(request: HttpRequest, form: forms.Form, offered: dict[str, s
     }
 
 
-def _download(name: str, parts: Iterator[str]) -> FileResponse:
-    """Written out within the request's turn, so that a slow reader holds neither a turn nor memory."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115  (the response closes it)
-    file.writelines(part.encode() for part in parts)
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv; charset=utf-8")
-
-
-def _csv(table_class: type[Table], ids: list[int]) -> Iterator[str]:
-    headed = False
-    for batch in chunks(ids, 5000):
-        text = io.StringIO()
-        writer = csv.writer(text)
-        for entry in map(table_class.exported, table_class.fetch(batch)):
-            if not headed:
-                writer.writerow(entry)
-                headed = True
-            writer.writerow(map(_cell, entry.values()))
-        yield text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, list):
-        value = ",".join(map(str, value))
-    elif isinstance(value, dict):
-        value = plain(value)
-    return guarded(value) if isinstance(value, str) else value
+def _exported(table_class: type[Table], ids: list[int]) -> Iterator[Iterable[object]]:
+    """The headings, and then the rows."""
+    records = (record for batch in chunks(ids, 5000) for record in table_class.fetch(batch))
+    for number, entry in enumerate(map(table_class.exported, records)):
+        if not number:
+            yield entry.keys()
+        yield entry.values()

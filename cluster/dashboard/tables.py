@@ -17,6 +17,7 @@ from cluster.queries.entries import (
     SECRET_KEYS,
     Entry,
     application_entry,
+    attributes,
     label_entry,
     node_entry,
     request_entry,
@@ -26,12 +27,7 @@ from cluster.queries.inventory.labels import labels_by_node
 from cluster.queries.inventory.occupancy import in_order, room_by_label
 from cluster.queries.work import progress
 from cluster.storage.reading import having
-from scheduler import Forecast
 from scheduler.language.resources import numbers
-
-
-def _values(row: object, names: str) -> Entry:
-    return {name: getattr(row, name) for name in names.split()}
 
 
 def _use_of(kind: str, header: str) -> Cell:
@@ -154,7 +150,9 @@ class ApplicationTable(Table):
 
     @staticmethod
     def exported(record: Any) -> Entry:
-        return application_entry(record) | _values(record, "state live pending submitted_at finished_at")
+        return application_entry(record) | attributes(
+            record, "state", "live", "pending", "submitted_at", "finished_at"
+        )
 
 
 def _why(request: Request) -> str:
@@ -188,7 +186,13 @@ class RequestTable(Table):
     def exported(record: Any) -> Entry:
         public = {key: value for key, value in request_entry(record).items() if key not in SECRET_KEYS}
         where = {"id": record.id, "application": record.application.name, "queue": record.application.queue}
-        return where | public | _values(record, "live pending finished waiting_since verdict summary state")
+        return (
+            where
+            | public
+            | attributes(
+                record, "live", "pending", "finished", "waiting_since", "verdict", "summary", "state"
+            )
+        )
 
 
 class PendingTable(RequestTable):
@@ -200,13 +204,15 @@ class PendingTable(RequestTable):
     @staticmethod
     def enrich(records: Sequence[Any]) -> None:
         RequestTable.enrich(records)
-        found = cache(lambda: forecast(timezone.now()))  # an export does not ask
+        expected = expectations()
         for request in records:
-            request.expected = partial(_expectation, found, request)
+            request.expected = partial(expected, request)
 
 
-def _expectation(found: Callable[[], Forecast], request: Request) -> Entry:
-    return expectation(found(), request.id, request.verdict)
+def expectations() -> Callable[[Request], Entry]:
+    """One forecast for all of a table's rows, made only if one of them asks. An export does not."""
+    found = cache(lambda: forecast(timezone.now()))
+    return lambda request: expectation(found(), request.id, request.verdict)
 
 
 def node_of(container: Container) -> str:
@@ -249,13 +255,13 @@ class ContainerTable(Table):
     def exported(record: Any) -> Entry:
         names = {"application": record.request.application.name, "request": record.request.name}
         place = {"node": record.node_name, "resources": numbers(record.resources)}
-        rest = "state gpus locality started_at ended_at exit_code reason preempted_for"
+        rest = "state", "gpus", "locality", "started_at", "ended_at", "exit_code", "reason", "preempted_for"
         more = {
             "index": record.shown_index,
             "owner": record.request.application.owner.username,
             "rack": record.node and record.node.rack,
         }
-        return {"id": record.id} | names | place | _values(record, rest) | more
+        return {"id": record.id} | names | place | attributes(record, *rest) | more
 
 
 class PreemptionTable(ContainerTable):
@@ -303,7 +309,7 @@ class ViolationTable(Table):
 
     @staticmethod
     def exported(record: Any) -> Entry:
-        return _values(record, "code node request container_id summary since cause")
+        return attributes(record, "code", "node", "request", "container_id", "summary", "since", "cause")
 
 
 def subject_of(event: Event) -> str:
@@ -339,4 +345,4 @@ class EventTable(Table):
 
     @staticmethod
     def exported(record: Any) -> Entry:
-        return _values(record, "id at actor kind name action summary cause_id")
+        return attributes(record, "id", "at", "actor", "kind", "name", "action", "summary", "cause_id")

@@ -8,28 +8,18 @@ from django.utils import timezone
 from cluster.dashboard import previews, widgets
 from cluster.dashboard.guard import address
 from cluster.models import Bridge, Cluster, Violation
+from cluster.queries import wording
 from cluster.queries.monitoring.liveness import rounds_have_stopped
 from cluster.queries.work.backlog import waiting_containers
 
 register = template.Library()
-for name in (
-    "age",
-    "ago",
-    "amount",
-    "amounts",
-    "badge",
-    "chips",
-    "expected",
-    "link",
-    "percent",
-    "some",
-    "span",
-):
+for name in ("age", "ago", "amounts", "badge", "chips", "expected", "link", "percent", "some"):
     register.filter(name, getattr(widgets, name))
 for name in ("by_application", "by_request", "folded", "foretold", "settings_of", "tally"):
     register.filter(name, getattr(previews, name))
+register.filter("heading", wording.title_of)
+register.filter("duration", wording.length)
 register.simple_tag(widgets.meter, name="meter")
-register.simple_tag(widgets.named, name="named")
 
 
 @register.simple_tag
@@ -48,11 +38,6 @@ def cluster_status() -> dict[str, Any]:
 @register.simple_tag
 def bridge() -> Bridge | None:
     return Bridge.objects.first()
-
-
-@register.filter
-def heading(kind: str) -> str:
-    return {"cpu": "CPU", "gpu": "GPU", "memory": "Memory"}.get(kind, kind)
 
 
 @register.filter

@@ -1,6 +1,5 @@
 """Small pieces of HTML shared by tables and templates. Every value is escaped here."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -12,7 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from cluster.dashboard.guard import address
 from cluster.queries.inventory.occupancy import in_order
-from cluster.queries.wording import clock
+from cluster.queries.wording import clock, length
 from scheduler.language.resources import describe_amount
 
 NOTHING = mark_safe('<span class="faint">&ndash;</span>')
@@ -71,11 +70,6 @@ def code(text: object) -> SafeString:
     return format_html("<code>{}</code>", text) if text else NOTHING
 
 
-def plain(value: object) -> str:
-    """A value of a document entry."""
-    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
-
-
 def count(number: int) -> SafeString:
     return format_html("{}", f"{number:,}") if number else NOTHING
 
@@ -114,17 +108,10 @@ def percent(fraction: float) -> str:
     return "<1%" if 0 < fraction < 0.005 else f"{fraction:.0%}"
 
 
-def span(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= size * (1 if unit == "min" else 2):
-            return f"{seconds // size:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s"
-
-
 def age(moment: datetime | None, wording: str = "{}") -> SafeString:
     if moment is None:
         return NOTHING
-    text = wording.format(span(abs((timezone.now() - moment).total_seconds())))
+    text = wording.format(length(abs((timezone.now() - moment).total_seconds())))
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), clock(moment), text)
 
 

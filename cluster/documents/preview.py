@@ -12,7 +12,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from cluster.models import Container
+from cluster.models import Container, Request
 from cluster.operations.change import Change, changing
 from cluster.queries.doubts import doubts
 from cluster.queries.engine import feed, follower
@@ -79,18 +79,21 @@ def preview(user: User | None, action: Action, now: datetime | None = None) -> P
             action(change)
         update, warnings = feed.read_since(meanwhile.cluster, meanwhile.faults), doubts(edits(change))
         edited = list(container_entries(Container.objects.filter(revision=change.revision).order_by()))
+        arrays = dict(Request.objects.filter(revision=change.revision).order_by().values_list("id", "array"))
         transaction.set_rollback(True)
     was, unchanged = meanwhile.cluster, meanwhile.given_to(before.engine)
     engine = update.given_to(unchanged.fork())
     if was.revision != before.cluster.revision:
         violations = violations_of(unchanged, now.timestamp())
     on_resuming = was.paused and update.cluster.paused
-    future = Future(engine, now.timestamp(), update.cluster.last_container_id, edited, resumed=on_resuming)
+    future = Future(
+        engine, now.timestamp(), update.cluster.last_container_id, edited, arrays, resumed=on_resuming
+    )
     is_whole, effects = future.run(), future.effects(unchanged.records.containers, violations)
     seconds = future.now - now.timestamp()
     if any(effects) and (on_resuming or seconds or was.needs_round(now)):
         live = dict(unchanged.records.containers)
-        anyway = Future(unchanged, now.timestamp(), was.last_container_id, [], resumed=on_resuming)
+        anyway = Future(unchanged, now.timestamp(), was.last_container_id, [], {}, resumed=on_resuming)
         anyway.run(until=future.now)
         effects = future.effects(live, violations, anyway)
     return Preview(edits(change), warnings, effects, seconds, is_whole, on_resuming, future)

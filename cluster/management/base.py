@@ -20,7 +20,7 @@ from cluster.models import Cluster
 from cluster.operations.accounts.users import ADMIN, create_admin
 from cluster.operations.change import changing
 from cluster.storage.schema_version import missing_migrations
-from scheduler import InputError
+from scheduler.language.errors import InputError, nearest, shown
 from treadle.commands.tables import plain_console
 
 _MIGRATION_LOCK = int.from_bytes(b"treadle")
@@ -116,3 +116,10 @@ def _one_at_a_time() -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+
+
+def user_named(name: str, advice: str = "") -> User:
+    if user := User.objects.filter(username=name).first():
+        return user
+    hint = nearest(name, User.objects.values_list("username", flat=True)) or advice
+    raise InputError(f"there is no user {shown(name)}{hint}")

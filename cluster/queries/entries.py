@@ -18,8 +18,12 @@ SECRET_KEYS = ("command", "env", "workdir", "output", "error_output", "script", 
 """Of an application and its requests. They are for its owner and operators."""
 
 
+def attributes(row: object, *names: str) -> Entry:
+    return {name: getattr(row, name) for name in names}
+
+
 def _fields(row: object, names: Iterable[str]) -> Entry:
-    values = {name: getattr(row, name) for name in names}
+    values = attributes(row, *names)
     return {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in values.items()}
 
 

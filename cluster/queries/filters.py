@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from cluster.models import Application, Container, Event, Label, Node, Queue, Request, Reservation, Violation
+from cluster.queries.callers.access import lineage
 from cluster.queries.codes import VERDICTS, VIOLATION_CODES
 from cluster.queries.inventory.label_history import about_label
 from cluster.queries.inventory.labels import checked_expression, nodes_matching
@@ -19,6 +20,11 @@ from scheduler.language.host_patterns import host_matcher
 
 Rows = QuerySet[Any]
 _MOST_WORDS = 12
+
+
+def whole_number(text: str) -> int | None:
+    """An id or a position, as typed. None unless it is one that the database can hold."""
+    return int(text) if text.isdecimal() and len(text) < 19 else None
 
 
 def with_ids(rows: Rows, ids: list[int]) -> Rows:
@@ -49,7 +55,7 @@ class _FlagField(forms.Field):
     """Django's NullBooleanField takes any word that it does not know for no choice, which would select everything."""
 
     def to_python(self, value: Any) -> bool | None:
-        if value in self.empty_values or value == "unknown":
+        if value in self.empty_values:
             return None
         if (flag := forms.NullBooleanField().to_python(str(value).lower())) is None:
             raise forms.ValidationError("expected true or false")
@@ -71,8 +77,7 @@ class _QueueFilter(filters.CharFilter):  # type: ignore[misc]
         if not path:
             return rows
         path = path if path.partition(".")[0] == "root" else f"root.{path}"
-        paths = Queue.objects.values_list("id", "path")
-        within = [pk for pk, each in paths if f"{each}.".startswith(f"{path}.")]
+        within = [pk for pk, each in Queue.objects.values_list("id", "path") if path in lineage(each)]
         return rows.filter(**{f"{self.field_name}__in": with_ids(Queue.objects.all(), within)})
 
 

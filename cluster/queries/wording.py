@@ -1,4 +1,4 @@
-"""The values of document entries as people write them: `18Gi` for 18432, `2h` for 7200, a moment by the clock."""
+"""Values as people write and read them: `18Gi` for 18432, `2h` for 7200, a moment by the clock."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -18,10 +18,34 @@ def clock(moment: datetime) -> str:
     return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
 
 
+def time_unit(seconds: float) -> tuple[str, int]:
+    units = ("d", 86_400), ("h", 3600), ("min", 60)
+    return next(
+        ((name, size) for name, size in units if seconds >= (2 if name == "d" else 1) * size), ("s", 1)
+    )
+
+
+def length(seconds: float) -> str:
+    """Rounded for reading: 40 s, 12 min, 1.5 h, 30 h, 2.5 d."""
+    name, size = time_unit(seconds)
+    amount = max(seconds, 0) / size
+    return f"{amount:,.{int(size > 60 and amount < 10)}f}".removesuffix(".0") + f" {name}"
+
+
+def title_of(kind: str) -> str:
+    """Of a resource type."""
+    return {"cpu": "CPU", "gpu": "GPU", "memory": "Memory"}.get(kind, kind)
+
+
+def hours_of(kind: str) -> tuple[str, int]:
+    """The unit in which use of this type is shown, and how many of the type's own hours make one."""
+    return ("GiB-hours", 1024) if kind == "memory" else (f"{title_of(kind)}-hours", 1)
+
+
 def with_units(key: str, value: Any) -> Any:
     """A document reads the result as exactly the same value."""
     if key in _LENGTHS and isinstance(value, int | float):
-        return _length(value)
+        return _exact_length(value)
     return _amounts(value) if key in _AMOUNTS else value
 
 
@@ -31,7 +55,7 @@ def worded(key: str, value: Any) -> str:
     return _flowing(with_units(key, value))
 
 
-def _length(seconds: float) -> str:
+def _exact_length(seconds: float) -> str:
     if seconds % 1 or not seconds:
         return f"{seconds:.9f}".rstrip("0").rstrip(".") + "s"
     parts, left = [], int(seconds)

@@ -12,7 +12,7 @@ _OVERVIEW = """usage: treadle COMMAND [options]
 
 Run a cluster
   serve      the web server, a worker and the tick; --demo for a lively example
-  load       apply cluster documents, inventories or YARN files
+  load       apply cluster documents, inventories, or Slurm's or YARN's files
   export     print the cluster as a document
   schedule   run rounds here and now
   account    the Unix account that a user's commands run as

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
@@ -17,7 +16,6 @@ from cluster.queries.monitoring.liveness import disk_is_full, rounds_have_stoppe
 from cluster.queries.monitoring.metrics import ClusterMetrics
 
 
-@login_not_required
 @require_safe
 def alive(request: HttpRequest) -> HttpResponse:
     """Open to strangers, so it says nothing about the cluster and costs no query."""

@@ -1,6 +1,7 @@
 import pytest
 
 from cluster.models import Event, Node
+from tests.agent.pretend import PretendAgent
 from tests.api.clients import refusal
 
 N3 = "n3.example.com"
@@ -157,3 +158,11 @@ def test_a_label_is_renamed_with_its_other_edits_or_not_at_all(api):
         404,
         ["disk=new", "other"],
     )
+
+
+def test_a_node_whose_agent_was_just_heard_from_is_removed_only_once_it_is_drained(api, world):
+    PretendAgent(world, "served").beat()
+    assert "the agent of served is running" in refusal(api.delete("nodes/served/"))
+    assert "the agent of served is running" in refusal(api.post("nodes/bulk/delete/", {"names": ["served"]}))
+    api.post("nodes/bulk/drain/", {"names": ["served"]})
+    assert api.delete("nodes/served/").status_code == 204

@@ -82,6 +82,12 @@ def test_headroom_is_what_would_start_for_any_resource_type(api, world):
     assert refusal(api.get("headroom/", {"cpu": "lots"})) == "cpu: 'lots' is not an amount"
 
 
+def test_the_headroom_of_a_parent_queue_is_that_of_its_roomiest_leaf(api, world):
+    world.load("queues: [{path: lab.a, max: {cpu: 1}}, {path: lab.b, max: {cpu: 2}}]")
+    room = api.read("headroom/", queue="lab", cpu=1)
+    assert (room["queue"], room["fits"]) == ("root.lab.b", 2)
+
+
 def test_the_browsable_page_needs_a_login_and_nothing_from_another_host(world):
     browser = Client()
     assert browser.get("/api/v1/docs/")["Location"] == "/accounts/login/?next=/api/v1/docs/"

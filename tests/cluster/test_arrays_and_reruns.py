@@ -1,11 +1,14 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
+from cluster.documents.apply import apply_document
 from cluster.documents.export import export
+from cluster.documents.preview import preview
 from cluster.models import Application, Container
 from cluster.operations.work.applications import kill_applications
 from cluster.operations.work.submitting.reruns import rerun
 from scheduler import InputError
+from tests.world import document
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +36,18 @@ def test_an_array_sets_the_count_and_is_exported(world):
     assert [each.shown_index for each in world.live()] == [10, 20]
     (request,) = export()["applications"][0]["requests"]
     assert (request["array"], request["count"], world.load(export())) == ("10-40:10", 4, [])
+
+
+def test_a_preview_and_the_report_give_an_arrays_own_indexes(world):
+    request = {"array": "10-40:10", "resources": {"cpu": 1}}
+    asked = document({"applications": [{"name": "sweep", "requests": [request]}]})
+    shown = preview(world.admin, lambda change: apply_document(change, asked), world.now)
+    assert [each["index"] for each in shown.effects.started] == [10, 20]
+    sweep(world)
+    assert [each["index"] for each in world.report()["containers"]] == [10, 20]
+    larger = document("nodes: [{name: n1, resources: {cpu: 3}}]")
+    shown = preview(world.admin, lambda change: apply_document(change, larger), world.now)
+    assert [each["index"] for each in shown.effects.started] == [30]
 
 
 @pytest.mark.parametrize(

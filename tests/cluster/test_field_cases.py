@@ -12,6 +12,7 @@ from cluster.operations.inventory.nodes import remove_nodes
 from cluster.queries.engine.headroom import headroom
 from cluster.queries.inventory.labels import label_map
 from scheduler import InputError
+from scheduler.language.resources import numbers
 
 ONE_GPU = {"cpu": 1, "gpu": 1}
 
@@ -189,11 +190,8 @@ def test_headroom_is_what_would_really_start(world, limit, free, fits):
         }
     )
     world.load({"nodes": [{"name": "n3", "state": "cordoned"}]})
-    assert headroom(world.now, {"cpu": 4}, expression="ssd", queue="q") == {
-        "nodes": 2,
-        "free": {"cpu": free},
-        "fits": fits,
-    }
+    room = headroom(world.now, {"cpu": 4}, expression="ssd", queue="q")
+    assert (room.nodes, numbers(room.free), room.fits) == (2, {"cpu": free}, fits)
     world.submit("app", 5, queue="q", resources={"cpu": 4}, label_expression="ssd")
     assert world.running("app") == fits
 

@@ -113,4 +113,4 @@ def test_a_move_meets_the_same_rules_as_a_submission(world, member):
 
 def test_headroom_is_that_of_the_queue_that_a_submission_would_meet(world):
     world.load("queues: [{path: default, max: {cpu: 2}}, {path: team, state: stopped}]")
-    assert [headroom(world.now, {"cpu": 1}, queue=queue)["fits"] for queue in ("", "team.a")] == [2, 0]
+    assert [headroom(world.now, {"cpu": 1}, queue=queue).fits for queue in ("", "team.a")] == [2, 0]

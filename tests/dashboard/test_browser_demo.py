@@ -43,7 +43,7 @@ def test_planning_maintenance(page):
         drawer.get_by_label(label, exact=True).fill(f"{moment:%Y-%m-%dT%H:%M}")
     press(drawer, "Preview")
     preview_and_apply(page, "backlog-2/main runs on cpu-0", "when the reservation new-switch begins")
-    comes_to_say(page, "new-switch takes 16 nodes in 2 h, for 2 h")
+    comes_to_say(page, "new-switch takes 16 nodes in 3 h, for 2 h")
     comes_to_say(page, "backlog-2/main runs on")
     follow(page, "/r04")
     expect(page.get_by_role("img", name=re.compile("reserved for new-switch"))).to_have_count(16)

@@ -34,7 +34,7 @@ def test_two_weights_are_compared_over_a_week(page):  # noqa: F811
     assert_accessible(page)
     page.get_by_label("Weight of root.red").fill("3")
     press(page, "Replay")
-    expect(page.get_by_text("root.red gains most: its wait falls from 3.0 h to 1.8 h.")).to_be_visible(
+    expect(page.get_by_text("root.red gains most: its wait falls from 3 h to 1.8 h.")).to_be_visible(
         timeout=REPLAY
     )
     expect(page.get_by_text("192 of 192 containers (100%)")).to_be_visible()
@@ -43,7 +43,7 @@ def test_two_weights_are_compared_over_a_week(page):  # noqa: F811
     expect(page.get_by_label("Weight of root.red")).to_have_value("3.0")
     page.get_by_label("Weight of root.red").fill("0")
     press(page, "Replay")
-    expect(page.get_by_text("root.red loses most: its wait rises from 3.0 h to 5.0 h.")).to_be_visible(
+    expect(page.get_by_text("root.red loses most: its wait rises from 3 h to 5 h.")).to_be_visible(
         timeout=REPLAY
     )
     page.goto("/planning/")

@@ -100,6 +100,8 @@ def test_a_node_is_not_removed_while_its_agent_would_bring_it_back(operator, wor
     agent.beat()
     url = f"/nodes/remove/?selected={agent.node.id}"
     assert "The agent of n1 is running" in text_of(operator.get(url))
+    in_admin = operator.post(f"/admin/cluster/node/{agent.node.id}/delete/", {"post": "yes"}, follow=True)
+    assert "the agent of n1 is running" in text_of(in_admin)
     pass_time(world, 100)
     applied(operator, url)
     assert not Node.objects.exists()

@@ -102,8 +102,8 @@ def test_a_replay_shows_its_progress_and_then_who_gains_and_who_loses(operator, 
     play_here()
     assert operator.get(f"{url}?progress", headers={"HX-Request": "true"})["HX-Refresh"] == "true"
     text = text_of(operator.get(url))
-    assert "root.red gains most: its wait falls from 3.0 h to 1.8 h." in text
-    assert "root.blue loses most: its wait rises from 3.0 h to 4.2 h." in text
+    assert "root.red gains most: its wait falls from 3 h to 1.8 h." in text
+    assert "root.blue loses most: its wait rises from 3 h to 4.2 h." in text
     assert "192 of 192 containers (100%)" in text
     assert url in links_of(operator.get("/planning/"))
 

@@ -39,15 +39,15 @@ def march(world, make_user):
 def test_the_page_says_who_had_most_and_who_waited_and_opens_each_row(operator, march):
     page = operator.get(f"/usage/?{MARCH}")
     for told in (
-        "ann had the most: 12.0 GPU-hours, or 75% of all. Waits were longest for bob , at 3.0 h",
-        "ann 12.0 75% 1 0 s 0 s only 10% bob 4.0 25% 2 3.0 h 6.0 h",
+        "ann had the most: 12.0 GPU-hours, or 75% of all. Waits were longest for bob , at 3 h",
+        "ann 12.0 75% 1 0 s 0 s only 10% bob 4.0 25% 2 3 h 6 h",
         "Memory 12.0 GiB-hours",
     ):
         assert told in text_of(page)
     assert b'title="11 Mar\nbob: 2.0\nann: 4.0"' in page.content
     (inside,) = (url for url in links_of(page) if "user=bob" in url)
     assert "root.web had the most: 4.0 GPU-hours, or 100%" in text_of(operator.get(f"/usage/{inside}"))
-    assert "A100 14.0 88% 2 3.0 h 6.0 h" in text_of(operator.get(f"/usage/?{MARCH}&by=model"))
+    assert "A100 14.0 88% 2 3 h 6 h" in text_of(operator.get(f"/usage/?{MARCH}&by=model"))
     assert [row["name"] for row in operator.get(f"/usage/?{MARCH}&sort=wait").context["rows"]] == [
         "bob",
         "ann",

@@ -15,9 +15,11 @@ from cluster.documents.replaying.what_if import WhatIf
 from cluster.models import Container, PastUse, Queue
 from cluster.operations.inventory.nodes import remove_nodes
 from cluster.operations.inventory.queues import delete_queue
+from cluster.operations.settings import apply_settings
 from cluster.queries.engine import records
 from cluster.queries.planning import recording
 from cluster.queries.planning.past_use import past_use_at
+from cluster.schema.settings import SettingsSpec
 from scheduler import InputError
 from tests.planning.histories import TEAMS, History
 
@@ -177,6 +179,15 @@ def test_past_use_is_rebuilt_from_containers_and_from_the_ledger_once_they_are_p
     assert now(past_use_at(end, week)) == pytest.approx(stored, rel=1e-9)
     Container.objects.filter(ended_at__lte=rivals.at(3 * HOUR)).delete()
     assert now(past_use_at(end, week)) == pytest.approx(stored, rel=0.06)
+
+
+def test_past_use_counts_the_size_that_a_container_had_before_its_request_was_resized(history):
+    history.submit(0, job("grown", count=2, max_running=1), lasting(HOUR))
+    history.do(HOUR / 2, lambda change: apply_settings(change, SettingsSpec(paused=True)))
+    history.play(2 * HOUR)
+    history.world.load({"applications": [job("grown", count=2, cpu=4)]}, settle=False)
+    (past,) = past_use_at(history.at(3 * HOUR), 7 * 24 * HOUR)
+    assert past.amounts == pytest.approx(PastUse.objects.get().amounts)
 
 
 def test_a_period_with_too_many_containers_is_refused(rivals, monkeypatch):

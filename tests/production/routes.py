@@ -73,12 +73,14 @@ _API = {
     "api:settings": Rule(READERS, OPERATORS, {"paused": True}),
     "api:apply": Rule(NOBODY, OWNER, {"applications": [_JOB]}),
     "api:export": Rule(OPERATORS),
-    "agent-heartbeat": Rule(NOBODY, AGENTS, _BEAT),
-    "agent-news": Rule(AGENTS),
-    "agents-silent": Rule(READERS),
-    "agents-confirm-lost": Rule(NOBODY, OPERATORS),
-    "agent-output": Rule(NOBODY, AGENTS, {"node": "fresh", "chunks": []}),
-    **_about_rows(OWNER, "container-logs:container container-output:container container-stream:container"),
+    "api:agent-heartbeat": Rule(NOBODY, AGENTS, _BEAT),
+    "api:agent-news": Rule(AGENTS),
+    "api:agents-silent": Rule(READERS),
+    "api:agents-confirm-lost": Rule(NOBODY, OPERATORS),
+    "api:agent-output": Rule(NOBODY, AGENTS, {"node": "fresh", "chunks": []}),
+    **_about_rows(
+        OWNER, "container-logs:container container-output:container container-stream:container", "api:"
+    ),
 }
 
 _SUBMISSION = {"queue": "root.team", "resource": {"vCores": 1}}

@@ -114,7 +114,7 @@ def test_its_running_container_keeps_its_room(world):
     world.submit("good", 20, settle=False)
     turn(world)
     assert world.where("good") == {"n1": 3, "n2": 4}
-    assert headroom(world.now, {"cpu": 1})["fits"] == 0
+    assert headroom(world.now, {"cpu": 1}).fits == 0
 
 
 def test_nothing_more_goes_beside_a_container_of_unknown_size(world):

@@ -1,15 +1,18 @@
 """Turns at previews, reports and exports: the line itself, every way into it, and the threads around it."""
 
 import asyncio
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+import yaml
 from django.http import HttpResponse
 from django.test import Client
 
+from benchmarks.installation import CHECKOUT
 from benchmarks.servers import wait_until
 from cluster.models import Application, Label, Node
 from cluster.queries.callers import rationing
@@ -109,6 +112,7 @@ def ways_in(world, make_user):
             "api fixes": lambda: api.get(f"requests/{waiting}/fixes/"),
             "api headroom": lambda: api.get("headroom/?cpu=1"),
             "api report": lambda: api.get("report/"),
+            "api usage": lambda: api.get("usage/"),
             "api export": lambda: api.get("export/"),
             "preview": lambda: browser.post(f"/nodes/{node}/edit/", rack),
             "preview on opening": lambda: browser.get(f"/labels/{label}/delete/"),
@@ -131,11 +135,15 @@ def ways_in(world, make_user):
 
 def test_every_way_in_refuses_a_flood_in_plain_words_and_changes_nothing(ways_in):
     user, calls = ways_in("ann")
+    described = yaml.load((CHECKOUT / "docs/openapi.yaml").read_text(), yaml.CSafeLoader)["paths"]
     with flood(rationing.line, user.pk):
         for way, call in calls.items():
             response = call()
             assert (way, response.status_code, response.get("Retry-After")) == (way, 429, "2")
             assert TOO_MANY in (refusal(response, 429) if way.startswith("api") else text_of(response))
+            if way.startswith("api"):
+                route = re.sub("/[0-9]+/", "/{id}/", response.wsgi_request.path)
+                assert "429" in described[route][response.wsgi_request.method.lower()]["responses"], way
     assert Label.objects.get(name="ssd").description == ""
 
 

@@ -6,11 +6,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cluster.api import shapes
-from cluster.api.base import Rows, View, attributes
+from cluster.api.base import Rows, View
 from cluster.models import Event, Violation
 from cluster.queries import filters
 from cluster.queries.callers.rationing import take_turn
-from cluster.queries.entries import Entry
+from cluster.queries.entries import Entry, attributes
 from cluster.queries.ledger.report import usage_report
 
 

@@ -40,7 +40,7 @@ class Nodes(NamedRows):
     queryset = Node.objects.all()
     filterset_class = filters.NodeFilter
     write = staticmethod(nodes.apply_nodes)
-    remove = staticmethod(lambda change, name: nodes.remove_nodes(change, [name]))
+    remove = staticmethod(lambda change, name: nodes.remove_nodes(change, [name], trusts_drain=True))
 
     def entries(self, rows: list[Node]) -> list[Entry]:
         carried, used = labels_by_node([node.id for node in rows]), node_use(rows)
@@ -79,7 +79,7 @@ class Nodes(NamedRows):
     def delete_many(self, request: Request) -> Response:
         """Their containers are lost, and asked for again."""
         body = self.body(bodies.NodeSelection)
-        return self.perform(lambda change: nodes.remove_nodes(change, body.selected()))
+        return self.perform(lambda change: nodes.remove_nodes(change, body.selected(), trusts_drain=True))
 
     def _set_state(self, body: bodies.NodeSelection, state: str, deadline: float | None = None) -> Response:
         named = body.names is not None

@@ -13,6 +13,7 @@ from cluster.api import shapes
 from cluster.api.base import View
 from cluster.models import Container
 from cluster.queries.callers.access import Access
+from cluster.queries.filters import whole_number
 from cluster.queries.work import logs
 from scheduler.language.errors import InputError, shown
 from treadle.output import STREAMS
@@ -53,9 +54,9 @@ class _OfContainer(View):
     def position(self, name: str) -> int | None:
         if (text := self.request.query_params.get(name)) is None:
             return None
-        if not text.isdecimal() or len(text) > 18:
+        if (position := whole_number(text)) is None:
             raise InputError(f"expected a byte position, not {shown(text)}", name)
-        return int(text)
+        return position
 
 
 class ContainerLogs(_OfContainer):

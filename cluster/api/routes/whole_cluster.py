@@ -19,10 +19,11 @@ from cluster.queries.callers.access import Access
 from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.headroom import headroom
 from cluster.queries.engine.report import report
-from cluster.queries.entries import settings_entry
+from cluster.queries.entries import attributes, settings_entry
 from cluster.queries.inventory.labels import label_map, node_map
 from cluster.schema.document import Document
 from cluster.schema.settings import SettingsSpec
+from scheduler.language.resources import numbers
 
 
 class Settings(View):
@@ -114,4 +115,5 @@ class Headroom(View):
         size = {key: text for key, text in request.query_params.items() if text and key != "format"}
         rules = {key: str(size.pop(key, "")) for key in ("expression", "queue")}
         take_turn(request)
-        return Response(headroom(timezone.now(), size, owner=self.user.username, **rules))
+        room = headroom(timezone.now(), size, owner=self.user.username, **rules)
+        return Response(attributes(room, "queue", "nodes", "fits") | {"free": numbers(room.free)})

@@ -11,7 +11,7 @@ from rest_framework.request import Request as HttpRequest
 from rest_framework.response import Response
 
 from cluster.api import bodies, shapes
-from cluster.api.base import Rows, attributes
+from cluster.api.base import Rows
 from cluster.documents.fixes import explain, suggestions
 from cluster.models import Application, Container, Request
 from cluster.operations.change import Change
@@ -22,7 +22,7 @@ from cluster.queries import filters
 from cluster.queries.callers.access import Access
 from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.expected import expected_start, forecast
-from cluster.queries.entries import SECRET_KEYS, Entry, application_entry, request_entry
+from cluster.queries.entries import SECRET_KEYS, Entry, application_entry, attributes, request_entry
 from cluster.schema.base import parse
 from cluster.schema.work import ApplicationSpec, RequestSpec
 from scheduler import Forecast, InputError

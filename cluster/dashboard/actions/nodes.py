@@ -17,11 +17,9 @@ from cluster.operations.agents.silence import confirm_lost
 from cluster.operations.change import Change, changing
 from cluster.operations.inventory import labels, nodes
 from cluster.operations.inventory.node_labels import relabel
-from cluster.queries.agents import presence
 from cluster.queries.entries import Entry, label_entry, node_entry
 from cluster.schema.base import parse
 from cluster.schema.inventory import LabelSpec, NodeSpec
-from scheduler import InputError
 from scheduler.language.limits import MAX_SECONDS
 
 
@@ -119,12 +117,6 @@ class RemoveNodes(NodesAction):
     explanation = "Their containers are lost, and asked for again."
 
     def perform(self, change: Change) -> None:
-        heard = presence.expected().filter(seen_at__gte=change.now - presence.timeout())
-        if alive := sorted({*heard.values_list("node__name", flat=True)}.intersection(self.chosen)):
-            raise InputError(
-                f"the agent of {alive[0]} is running, and would enter it again within seconds. "
-                "Stop the agent, and remove the node once it is lost; or cordon it to keep work off it."
-            )
         nodes.remove_nodes(change, self.chosen)
 
 

@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from cluster.dashboard.actions.flow import Action
 from cluster.dashboard.listing import Listing, Rows
-from cluster.queries.filters import with_ids
+from cluster.queries.filters import whole_number, with_ids
 
 
 class _Ids(forms.TypedMultipleChoiceField):
@@ -18,7 +18,7 @@ class _Ids(forms.TypedMultipleChoiceField):
         super().__init__(coerce=int, required=False)
 
     def valid_value(self, value: Any) -> bool:
-        return str(value).isdecimal() and len(str(value)) < 19
+        return whole_number(str(value)) is not None
 
 
 class Selection(forms.Form):

@@ -16,13 +16,12 @@ from cluster.dashboard.tables import LabelTable
 from cluster.documents.inline import MappingField
 from cluster.models import Label
 from cluster.queries.callers.rationing import take_turn
+from cluster.queries.engine.headroom import headroom, why_none
 from cluster.queries.filters import LabelFilter
 from cluster.queries.inventory.labels import Carrying, nodes_matching
-from cluster.queries.probe import best_room
 from scheduler.language.errors import InputError
 from scheduler.language.expressions import expression_for, quoted
 from scheduler.language.labels import key_of
-from scheduler.language.resources import UNIT
 
 
 class Probe(forms.Form):
@@ -62,17 +61,12 @@ def _room(request: Visit) -> dict[str, Any]:
     if not size and not asked["queue"]:
         return {}
     take_turn(request)
+    now, rules = timezone.now(), {"expression": asked["expression"], "owner": request.user.username}
     try:
-        room = best_room(
-            timezone.now(),
-            size,
-            expression=asked["expression"],
-            queue=asked["queue"],
-            owner=request.user.username,
-        )
+        room = headroom(now, size, queue=asked["queue"] or "root", **rules)
     except InputError as error:
         return {"refusal": error}
-    return {"room": room | {"free": {kind: free * UNIT for kind, free in room["free"].items()}}}
+    return {"room": room, "why_none": why_none(now, size, leaf=room.queue, **rules) if room.fits == 0 else ""}
 
 
 class Labels(Listing):

@@ -32,7 +32,7 @@ class _NodeFilter(shared.NodeFilter):
     def in_funnel(self, rows: Rows, name: str, step: str) -> Rows:
         """`step` is "REQUEST:CODE:SUBJECT". Nothing matches once the request no longer waits."""
         pk, _, reason = step.partition(":")
-        request = Request.objects.filter(id=int(pk)).first() if pk.isdecimal() and len(pk) < 19 else None
+        request = Request.objects.filter(id=shared.whole_number(pk) or 0).first()
         why = request and explain(request, timezone.now())
         steps = (each for each in (why["reasons"] if why else ()) if step_name(each) == reason)
         names = {node for each in steps for node in each["names"]}

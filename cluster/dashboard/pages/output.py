@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from cluster.dashboard.guard import Visit
 from cluster.models import Container
 from cluster.queries.callers.access import Access
+from cluster.queries.filters import whole_number
 from cluster.queries.work import logs
 from treadle.output import STREAMS
 
@@ -40,7 +41,7 @@ def output(request: Visit, pk: int, stream: str) -> HttpResponse:
         raise PermissionDenied("Only a container's owner and operators may read its output.")
     runs = logs.kept(container, stream)
     total, asked = runs[-1][1] if runs else 0, request.GET.get("from", "")
-    start = min(int(asked) if asked.isdecimal() and len(asked) < 19 else 0, max(total - 1, 0))
+    start = min(whole_number(asked) or 0, max(total - 1, 0))
     part = logs.excerpt(container, stream, start, _PART)
     before = [min(end, part.start) for begins, end in runs if begins < part.start]
     context = {

@@ -1,6 +1,6 @@
 """The first page."""
 
-from django.db.models import Count, Sum
+from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -32,8 +32,7 @@ def overview(request: Visit) -> HttpResponse:
         "nodes": sum(states.values()),
         "states": {state: states[state] for state in (*Node.State.values, "faulty") if state in states},
         "lost": list(Node.objects.filter(state=Node.State.LOST).only("name")[:_LISTED]),
-        "running": Request.objects.filter(live__gt=0).aggregate(total=Sum("live", default=0))["total"]
-        - progress.stopping_in_all(),
+        "running": progress.running_in_all(),
         "busiest": sorted(leaves, key=lambda queue: -queue.share.get("dominant_share", 0))[:_LISTED],
         "history": history,
         "use_chart": history.chart({kind: _use_of(kind) for kind in kinds[:_CHARTED]}),

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from cluster.dashboard import tables
@@ -14,7 +13,6 @@ from cluster.dashboard import widgets as w
 from cluster.dashboard.guard import Visit, address
 from cluster.dashboard.listing import Cell, Listing, Rows, Section
 from cluster.models import Application, Request
-from cluster.queries.engine.expected import expectation, forecast
 from cluster.queries.filters import ApplicationFilter
 from cluster.queries.work import progress
 
@@ -71,10 +69,10 @@ class _ProgressTable(tables.ApplicationTable):
         tables.ApplicationTable.enrich(records)
         waiting = Request.objects.select_related("explanation").only("explanation")
         first = waiting.in_bulk([each.sums["first_waiting"] or 0 for each in records])
-        found = cache(lambda: forecast(timezone.now()))  # only a row that waits asks
+        expected = tables.expectations()
         for each in records:
             each.waits = first.get(each.sums["first_waiting"])
-            each.expected = partial(lambda waits: expectation(found(), waits.id, waits.verdict), each.waits)
+            each.expected = partial(expected, each.waits)
 
 
 class _MyTable(_ProgressTable):

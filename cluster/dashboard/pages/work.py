@@ -190,7 +190,7 @@ def container(request: Visit, pk: int) -> HttpResponse:
     context = {
         "container": shown,
         "logs": output.tails(shown) if is_trusted else {},
-        "may_manage": not (shown.ended_at or owning.launcher) and access.may_manage(owning),
+        "may_manage": not shown.ended_at and may_manage(owning, access),
         "facts": {
             "Request": w.link(shown.request),
             "Application": w.link(owning),

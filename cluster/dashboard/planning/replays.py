@@ -23,13 +23,13 @@ from cluster.documents.replaying.replay_wording import (
     doubts,
     hours,
     kinds_used,
-    length,
     measures,
     trust,
 )
 from cluster.models import Replay
 from cluster.operations.change import changing
 from cluster.operations.replays import cancel_replay
+from cluster.queries.wording import length
 
 _LISTED, _MOST_QUEUES = 10, 60
 _TRUSTED = 0.8

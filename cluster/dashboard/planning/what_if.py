@@ -23,6 +23,7 @@ from cluster.operations.replays import ask_for_replay
 from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.follower import following
 from cluster.queries.entries import Entry, queue_entry, settings_entry
+from cluster.queries.filters import whole_number
 from cluster.queries.planning.node_kinds import kinds_of
 from cluster.queries.wording import with_units
 from cluster.schema.base import parse
@@ -173,7 +174,8 @@ def what_if(request: Visit) -> HttpResponse:
     take_turn(request)
     search, data = request.GET.get("q", "").strip(), request.POST if request.method == "POST" else None
     queues = Queue.objects.exclude(path="root").filter(path__icontains=search)
-    if earlier := _earlier(request.GET.get("like", "")):
+    like = whole_number(request.GET.get("like", ""))
+    if earlier := like and Replay.objects.defer("comparison").filter(id=like).first():
         edited = Q(path__in=[each["path"] for each in earlier.document.get("queues", ())])
         queues = queues.order_by(Case(When(edited, then=0), default=1), "path")
     kinds, shown = _kinds(), list(queues[:MOST_QUEUES])
@@ -197,14 +199,6 @@ def what_if(request: Visit) -> HttpResponse:
     context = {"form": form, "periods": _PERIODS, "days": days, "search": search}
     context |= {"other_queues": queues.count() - len(shown), "other_kinds": len(kinds) - len(shown_kinds)}
     return render(request, "console/planning/what_if.html", context, status=400 if form.errors else 200)
-
-
-def _earlier(key: str) -> Replay | None:
-    return (
-        Replay.objects.defer("comparison").filter(id=key).first()
-        if key.isdecimal() and len(key) < 18
-        else None
-    )
 
 
 def _kinds() -> dict[int, Kind]:

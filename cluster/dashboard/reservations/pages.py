@@ -14,13 +14,13 @@ from django.utils import timezone
 
 from cluster.dashboard.guard import Visit
 from cluster.dashboard.reservations.picture import SPANS, Axis, drawn, when
-from cluster.dashboard.widgets import span
 from cluster.models import Container, Request, Reservation
 from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine import records
 from cluster.queries.engine.expected import forecast
 from cluster.queries.engine.follower import fork
 from cluster.queries.inventory import timeline
+from cluster.queries.wording import length
 from cluster.storage.reading import consistent_read
 from scheduler.language.times import parse_duration
 
@@ -80,7 +80,7 @@ def _listed(reservation: Reservation, nodes: int, now: datetime) -> dict[str, An
         "reservation": reservation,
         "nodes": nodes,
         "state": "over" if reservation.end <= now else "coming" if reservation.start > now else "active",
-        "lasts": span((reservation.end - reservation.start).total_seconds()),
+        "lasts": length((reservation.end - reservation.start).total_seconds()),
     }
 
 
@@ -105,7 +105,7 @@ def _start(request: Request, start: float, axis: Axis) -> dict[str, Any]:
         "request": request,
         "wait": axis.place(axis.now, start),
         "run": axis.place(start, end),
-        "told": f"in about {span(start - axis.now)}" if start - axis.now >= 1 else "about now",
+        "told": f"in about {length(start - axis.now)}" if start - axis.now >= 1 else "about now",
         "when": when(start),
     }
 

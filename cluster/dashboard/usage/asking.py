@@ -1,19 +1,17 @@
 """What the usage pages have in common: the question in their address, and the frame around their answer."""
 
-import csv
-import io
 from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any, ClassVar
 
-from django.http import FileResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
 from django.views import View
 
+from cluster.dashboard.downloads import csv_download
 from cluster.dashboard.guard import Visit, refusal_status
 from cluster.dashboard.usage.wording import Unit
-from cluster.formats.syntax.tables import guarded
 from cluster.models import Label
 from cluster.queries.callers.rationing import take_turn
 from cluster.queries.inventory import occupancy
@@ -50,7 +48,7 @@ class UsagePage(View):
             with consistent_read():
                 frame |= self._read_address(request)
                 if is_export:
-                    return _download(self._name(), self.exported())
+                    return csv_download(self._name(), self.exported())
                 frame |= self.context()
         except InputError as error:
             frame["mistake"] = error
@@ -103,12 +101,3 @@ def _presets(today: date) -> dict[str, Period]:
         "Last month": Period((month - DAY).replace(day=1), month - DAY),
         "12 months": Period((month - 320 * DAY).replace(day=1), today),
     }
-
-
-def _download(name: str, rows: Iterable[Sequence[object]]) -> FileResponse:
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    file = io.BytesIO(text.getvalue().encode())
-    return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv; charset=utf-8")

@@ -9,11 +9,12 @@ from django.core.paginator import Paginator
 from cluster.dashboard.listing import PAGE_SIZE
 from cluster.dashboard.usage import columns
 from cluster.dashboard.usage.asking import UsagePage
-from cluster.dashboard.usage.wording import Unit, brief, rounded, time_unit, wait
+from cluster.dashboard.usage.wording import Unit, brief, rounded, wait
 from cluster.dashboard.widgets import percent
 from cluster.queries.ledger.figures import Figures
 from cluster.queries.ledger.idle import idlers
 from cluster.queries.ledger.report import Answer
+from cluster.queries.wording import time_unit
 
 _CHARTED = 5
 _LITTLE = 1 / 3

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cluster.queries.ledger.figures import HOUR
+from cluster.queries.wording import hours_of, length, title_of
 
 
 @dataclass(frozen=True)
@@ -11,14 +12,14 @@ class Unit:
 
     @property
     def title(self) -> str:
-        return {"cpu": "CPU", "gpu": "GPU", "memory": "Memory"}.get(self.resource, self.resource)
+        return title_of(self.resource)
 
     def __str__(self) -> str:
-        return f"{'GiB' if self.resource == 'memory' else self.title}-hours"
+        return hours_of(self.resource)[0]
 
     def hours(self, amount: float) -> float:
         """From an amount as the ledger keeps it."""
-        return amount / HOUR / (1024 if self.resource == "memory" else 1)
+        return amount / HOUR / hours_of(self.resource)[1]
 
     def figure(self, amount: float) -> str:
         return rounded(self.hours(amount))
@@ -36,13 +37,5 @@ def brief(number: float) -> str:
     return f"{number / size:g}{letter}"
 
 
-def time_unit(seconds: float) -> tuple[str, int]:
-    units = ("d", 86_400), ("h", 3600), ("min", 60)
-    return next(((name, size) for name, size in units if seconds >= 2 * size), ("s", 1))
-
-
 def wait(seconds: float | None) -> str:
-    if seconds is None:
-        return "\N{EN DASH}"
-    name, size = time_unit(seconds)
-    return f"{seconds / size:.{int(size > 60 and seconds < 10 * size)}f} {name}"
+    return "\N{EN DASH}" if seconds is None else length(seconds)

@@ -6,18 +6,12 @@ from typing import Any, NamedTuple
 
 from cluster.documents.replaying.replay import Comparison
 from cluster.queries.inventory.occupancy import in_order
+from cluster.queries.wording import hours_of, length
 from scheduler.language.resources import GPU
 
 WORLDS = {"recorded": "What happened", "unchanged": "Replayed as it is", "changed": "With the change"}
 _CHANGES_LISTED = 12
 Figures = dict[str, Any]
-
-
-def length(seconds: float) -> str:
-    for unit, size, least in (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1.5)):
-        if (amount := seconds / size) >= least:
-            return f"{amount:,.{int(amount < 10)}f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def _number(value: float) -> str:
@@ -41,10 +35,8 @@ SLOWDOWN = Measure("Slowdown", itemgetter("slowdown"), "{:,.2f}".format, 0.01)
 
 
 def hours(kind: str) -> Measure:
-    unit, size = {GPU: ("GPU", 1), "cpu": ("Core", 1), "memory": ("GiB", 1024)}.get(kind, (kind, 1))
-    return Measure(
-        f"{unit}-hours", lambda each: each["hours"].get(kind, 0) / size, noise=0.1, less_is_better=False
-    )
+    unit, size = hours_of(kind)
+    return Measure(unit, lambda each: each["hours"].get(kind, 0) / size, noise=0.1, less_is_better=False)
 
 
 def measures(kinds: Iterable[str]) -> list[Measure]:

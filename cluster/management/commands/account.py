@@ -1,13 +1,11 @@
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.management import CommandParser
 
-from cluster.management.base import TreadleCommand
+from cluster.management.base import TreadleCommand, user_named
 from cluster.operations.accounts.unix import set_unix_account
 from cluster.operations.change import changing
 from cluster.queries.agents.accounts import account_name
-from scheduler.language.errors import InputError, nearest, shown
 
 
 class Command(TreadleCommand):
@@ -18,10 +16,7 @@ class Command(TreadleCommand):
         parser.add_argument("account", metavar="ACCOUNT", nargs="?")
 
     def handle(self, **options: Any) -> None:
-        name = options["user"]
-        if not (user := User.objects.filter(username=name).first()):
-            known = User.objects.values_list("username", flat=True)
-            raise InputError(f"there is no user {shown(name)}{nearest(name, known)}")
+        user = user_named(options["user"])
         if options["account"] is not None:
             with changing(None) as change:
                 set_unix_account(change, user, options["account"])

@@ -5,12 +5,12 @@ from django.contrib.auth.models import User
 from django.core.management import CommandParser
 from rich.table import Table
 
-from cluster.management.base import TreadleCommand
+from cluster.management.base import TreadleCommand, user_named
 from cluster.models import Token
 from cluster.models.access import ROLES
 from cluster.operations.accounts.users import ADMIN, create_token, create_user, revoke_token
 from cluster.operations.change import changing
-from scheduler.language.errors import InputError, nearest, shown
+from scheduler.language.errors import InputError, shown
 
 
 class Command(TreadleCommand):
@@ -42,7 +42,7 @@ class Command(TreadleCommand):
         with changing(None) as change:
             if role and not User.objects.filter(username=name).exists():
                 create_user(change, name, role=role)
-            user = _user(name, "; --role creates one")
+            user = user_named(name, "; --role creates one")
             if role and not user.groups.filter(name=role).exists():
                 raise InputError(
                     f"user {shown(name)} exists without the role {role}; change roles in the admin"
@@ -51,7 +51,7 @@ class Command(TreadleCommand):
         self.stdout.write(secret)
 
     def _list(self, options: dict[str, Any]) -> None:
-        tokens = _user(options["user"]).tokens.all() if options["user"] else Token.objects.all()
+        tokens = user_named(options["user"]).tokens.all() if options["user"] else Token.objects.all()
         keys = ("id", "user", "name", "node", "created_at", "expires_at")
         rows = [
             (
@@ -78,13 +78,6 @@ class Command(TreadleCommand):
                     raise InputError(f"there is no token {pk}")
                 revoke_token(change, token)
         self.stdout.write("\n".join(event.summary for event in change.events))
-
-
-def _user(name: str, advice: str = "") -> User:
-    if user := User.objects.filter(username=name).first():
-        return user
-    hint = nearest(name, User.objects.values_list("username", flat=True)) or advice
-    raise InputError(f"there is no user {shown(name)}{hint}")
 
 
 def _time(moment: datetime | None) -> str | None:

@@ -6,6 +6,7 @@ from django.utils import timezone
 from cluster.documents.fixes import explain, suggestions
 from cluster.management.base import TreadleCommand
 from cluster.models import Application
+from cluster.queries.filters import whole_number
 from scheduler.language.errors import InputError, nearest, shown
 from treadle.commands import why
 from treadle.commands.tables import print_why
@@ -38,7 +39,7 @@ class Command(TreadleCommand):
 def _find(name: str) -> list[Application]:
     """Every owner's unfinished application of that name; else the one with that id; else the latest of that name."""
     unfinished = Application.objects.filter(finished_at=None)
-    by_id = Application.objects.filter(id=int(name) if name.isdecimal() and len(name) < 18 else 0)
+    by_id = Application.objects.filter(id=whole_number(name) or 0)
     if (
         found := unfinished.filter(name=name)
         or by_id

@@ -9,6 +9,7 @@ from cluster.operations.inventory.node_labels import Labelling
 from cluster.operations.lookup import nodes_named
 from cluster.operations.ownership import refuse_for_kubernetes
 from cluster.operations.work.containers import end, live_on
+from cluster.queries.agents import presence
 from cluster.queries.entries import node_entry
 from cluster.queries.inventory.labels import labels_by_node
 from cluster.schema.base import parse
@@ -150,10 +151,16 @@ def _closed_for_its_own_reasons(present: set[str], state: str) -> str | None:
     return None if present == {other} else other
 
 
-def remove_nodes(change: Change, names: Iterable[str]) -> None:
-    """Their containers are lost, and asked for again."""
+def remove_nodes(change: Change, names: Iterable[str], *, trusts_drain: bool = False) -> None:
+    """Their containers are lost, and asked for again. One whose agent runs is refused, as it would come back.
+
+    A program may drain a node, stop its agent and remove it before the silence shows, and so `trusts_drain`.
+    """
     change.require("operate", "remove nodes")
     nodes = nodes_named(names)
+    _refuse_running_agents(
+        change, [n for n in nodes if not (trusts_drain and n.state == Node.State.DRAINING)]
+    )
     carried = labels_by_node([node.id for node in nodes])
     for node in nodes:
         if change.user:
@@ -164,3 +171,12 @@ def remove_nodes(change: Change, names: Iterable[str]) -> None:
         node.containers.update(removed_node=node.name, node=None)
     for ids in chunks(node.id for node in nodes):
         Node.objects.filter(id__in=ids).delete()
+
+
+def _refuse_running_agents(change: Change, nodes: Sequence[Node]) -> None:
+    heard = presence.expected().filter(seen_at__gte=change.now - presence.timeout())
+    for agent in having(heard, "node", (node.id for node in nodes if node.has_agent)):
+        raise InputError(
+            f"the agent of {agent.node} is running, and would enter it again within seconds. "
+            "Stop the agent, and remove the node once it is lost; or cordon it to keep work off it."
+        )

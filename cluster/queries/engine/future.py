@@ -39,15 +39,26 @@ def violations_of(engine: scheduler.Engine, now: float) -> Violations:
 
 class Future:
     def __init__(
-        self, fork: scheduler.Engine, now: float, last_container: int, edited: list[Entry], *, resumed: bool
+        self,
+        fork: scheduler.Engine,
+        now: float,
+        last_container: int,
+        edited: list[Entry],
+        arrays: Mapping[int, str],
+        *,
+        resumed: bool,
     ) -> None:
-        """`edited` are the containers that a change has made or touched, as it left them."""
+        """`edited` are the containers that a change has made or touched, as it left them.
+
+        `arrays` has the `array` of each request that it wrote.
+        """
         if resumed:
             layout = replace(
                 fork.records.layout, settings=replace(fork.records.layout.settings, paused=False)
             )
             fork.update(scheduler.Changes(layout=layout, starved_since=fork.records.starved_since))
         self._engine, self._edited = fork, {entry["id"]: entry for entry in edited}
+        self._arrays = arrays
         self._simulation = scheduler.Simulation(fork, now, last_container=last_container)
         self._last_stored = self._simulation.last_container
         self._at_first = violations_of(fork, now)
@@ -111,7 +122,8 @@ class Future:
         unread = (key for key in runs if key <= self._last_stored and key not in self._edited)
         stored = (reports.container_entries(Container.objects.filter(id__in=ids)) for ids in chunks(unread))
         known = {entry["id"]: entry for entries in stored for entry in entries} | self._edited
-        return dict(sorted((self._edited | reports.simulated_containers(self._simulation, known)).items()))
+        simulated = reports.simulated_containers(self._simulation, known, self._arrays)
+        return dict(sorted((self._edited | simulated).items()))
 
     @cached_property
     def _started(self) -> dict[int, list[Entry]]:

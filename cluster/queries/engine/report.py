@@ -1,7 +1,7 @@
 """The report: one shape for `status`, `simulate`, previews and the API. Worked out live, never from a survey."""
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -9,13 +9,14 @@ from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
 import scheduler
-from cluster.models import Container
+from cluster.models import Container, Request
 from cluster.models.work import devices_of
 from cluster.queries.engine.expected import expectation, forecast
 from cluster.queries.engine.follower import following
 from cluster.queries.entries import Entry
-from cluster.storage.reading import consistent_read, raw_rows
+from cluster.storage.reading import consistent_read, having, raw_rows
 from scheduler.language.resources import Amounts, numbers
+from treadle.arrays import index_at
 
 Report = dict[str, Any]
 T = TypeVar("T")
@@ -126,9 +127,9 @@ def stored_containers(ended: int | None, *, live: int | None = None) -> dict[int
 def container_entries(rows: QuerySet[Container]) -> Iterator[Entry]:
     columns = rows.values_list(
         "id", "request__application__name", "request__name", Coalesce("node__name", "removed_node"), "state",
-        "index", "gpus", "locality", "reason",
+        "index", "request__array", "gpus", "locality", "reason",
     )  # fmt: skip
-    for pk, application, request, node, state, index, gpus, locality, reason in (
+    for pk, application, request, node, state, position, array, gpus, locality, reason in (
         () if rows.query.is_empty() else raw_rows(columns)
     ):
         yield {
@@ -137,17 +138,27 @@ def container_entries(rows: QuerySet[Container]) -> Iterator[Entry]:
             "request": request,
             "node": node,
             "state": state,
-            "index": index,
+            "index": None if position is None else index_at(array, position),
             "devices": devices_of(gpus),
             "locality": locality,
             "reason": reason,
         }
 
 
-def simulated_containers(simulation: scheduler.Simulation, stored: dict[int, Entry]) -> dict[int, Entry]:
-    """Those that a simulation has started or touched, by id. `stored` has what it does not know of the latter."""
+def simulated_containers(
+    simulation: scheduler.Simulation,
+    stored: dict[int, Entry],
+    unsaved_arrays: Mapping[int, str] | None = None,
+) -> dict[int, Entry]:
+    """Those that a simulation has started or touched, by id. `stored` has what it does not know of the latter.
+
+    `unsaved_arrays` has, by id, the `array` of the requests that a preview wrote and rolled back.
+    """
     memory, found = simulation.memory, {}
     nodes = {node.id: node.name for node in memory.records.layout.nodes}
+    started = (run.request_id for run in memory.runs.values() if run.id not in stored)
+    arrays = dict(having(Request.objects.exclude(array="").values_list("id", "array"), "id", started))
+    arrays |= unsaved_arrays or {}
     for run in memory.runs.values():
         if known := stored.get(run.id):
             state = known["state"] if run.state == "running" else run.state
@@ -160,7 +171,7 @@ def simulated_containers(simulation: scheduler.Simulation, stored: dict[int, Ent
             "request": request.record.name,
             "node": nodes[run.node_id],
             "state": run.state,
-            "index": run.index,
+            "index": index_at(arrays.get(run.request_id, ""), run.index),
             "devices": {"gpu": list(run.devices)} if run.devices else {},
             "locality": run.locality,
             "reason": run.reason,

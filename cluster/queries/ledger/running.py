@@ -10,6 +10,7 @@ from django.db.models import BigIntegerField, Count, TextField
 from django.db.models.functions import Cast, Coalesce
 
 from cluster.models import Container, Label, Request
+from cluster.queries.callers.access import lineage
 from cluster.queries.engine.quarantine import is_size
 from cluster.queries.engine.records import seconds
 from cluster.queries.inventory.labels import carriers
@@ -130,7 +131,7 @@ def _read(question: Question) -> list[_Batch]:
     for request, former_queue, started_at, waited, count, *columns in raw_rows(rows):
         user, queue, size = requests.get(request, ("", "", None))
         queue = former_queue or queue or "root"
-        is_beneath = not question.queue or f"{queue}.".startswith(f"{question.queue}.")
+        is_beneath = not question.queue or question.queue in lineage(queue)
         if size and is_beneath and question.user in ("", user):
             name, wait = user if question.by == "user" else queue, _ABSENT if waited is None else waited
             batches.append(_Batch(name, size, seconds(started_at) or 0, wait, count, columns))

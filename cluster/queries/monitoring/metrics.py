@@ -11,6 +11,7 @@ from cluster.models import Cluster, Node, Queue, Request, Violation
 from cluster.queries.codes import VERDICTS, VIOLATION_CODES
 from cluster.queries.engine.quarantine import recorded_faults
 from cluster.queries.monitoring.liveness import rounds_have_stopped
+from cluster.queries.work.progress import live_in_all
 from cluster.storage.reading import consistent_read
 from scheduler.language.resources import numbers
 
@@ -84,8 +85,7 @@ class ClusterMetrics(Collector):
         )
         since = waiting.aggregate(first=Min("waiting_since"))["first"] or self.now
         yield _gauge("longest_wait_seconds", "Of the waiting requests.", (self.now - since).total_seconds())
-        live = Request.objects.filter(live__gt=0).aggregate(total=Sum("live", default=0))["total"]
-        yield _gauge("live_containers", "Starting, running or stopping.", live)
+        yield _gauge("live_containers", "Starting, running or stopping.", live_in_all())
 
     def _nodes(self) -> Iterator[GaugeMetricFamily]:
         for name, about, model, field, values in (

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
 from django.db.models import TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce
 
 import scheduler
 from cluster.models import Container, Usage
@@ -18,6 +18,7 @@ from cluster.storage.reading import decoded, raw_rows
 from scheduler.life import usage
 
 _OWNER, _QUEUE = "request__application__owner__username", "request__application__queue__path"
+_SIZE = Coalesce("former_size", "request__resources")
 _HALF_LIVES = 8
 _LONGEST_AGO = timedelta(days=366)
 _ROUNDING = 1e-6
@@ -25,7 +26,7 @@ _ROUNDING = 1e-6
 
 def past_use_at(moment: datetime, half_life: float) -> list[scheduler.PastUse]:
     """Exactly, from the containers that are still on record; and to the day, from the ledger, for those before."""
-    columns = "ended_at", _QUEUE, _OWNER, "started_at", Cast("request__resources", TextField())
+    columns = "ended_at", _QUEUE, _OWNER, "started_at", Cast(_SIZE, TextField())
     latest = Container.objects.filter(ended_at__lt=moment).order_by("-ended_at").values_list(*columns)
     ended = raw_rows(latest[:MOST_CONTAINERS])[::-1]
     first = datetime.fromtimestamp(seconds(ended[0][0]) or 0, UTC) if ended else moment
@@ -49,7 +50,7 @@ def _from_ledger(first: datetime, half_life: float) -> Iterator[scheduler.PastUs
     known = defaultdict[tuple[object, ...], float](float)
     later = Container.objects.filter(ended_at__gte=first, started_at__lt=midnight(last_day + DAY)).order_by()
     for former_queue, queue, owner, size, start, end in later.values_list(
-        "former_queue", _QUEUE, _OWNER, "request__resources", "started_at", "ended_at"
+        "former_queue", _QUEUE, _OWNER, _SIZE, "started_at", "ended_at"
     ):
         for day, length in seconds_by_day(start, end or start) if is_size(size) else ():
             for kind, amount in size.items():

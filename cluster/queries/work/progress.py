@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from django.db import connection
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 
 from cluster.models import Application, Container, Dependency, Request
 from cluster.storage.reading import having
@@ -30,8 +30,13 @@ def stopping(owner: str, ids: Iterable[int]) -> dict[int, int]:
     return dict(having(_STOPPING.values_list(owner).annotate(Count("id")), owner, ids))
 
 
-def stopping_in_all() -> int:
-    return _STOPPING.count()
+def live_in_all() -> int:
+    total: int = Request.objects.filter(live__gt=0).aggregate(total=Sum("live", default=0))["total"]
+    return total
+
+
+def running_in_all() -> int:
+    return live_in_all() - _STOPPING.count()
 
 
 def state_of(request: Request, running: int) -> str:

@@ -25,7 +25,7 @@ class Application:
         self._for_agents = Pool(django, "agents", THREADS)
         self._for_probes = Pool(django, "probes", 1)
         self._waiting_room = WaitingRoom(self._for_agents)
-        self._news, self._health = reverse("agent-news"), reverse("healthz")
+        self._news, self._health = reverse("api:agent-news"), reverse("healthz")
         self._agents = self._news.removesuffix("news/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
