@@ -25,7 +25,9 @@ _VERBS = {
     "Renamed": "rename",
     "Killed": "kill",
     "Stopping": "stop",
+    "Asked": "ask",
 }
+_PARTICIPLES = {"move_asked": "asked to move", "move_ended": "left in place", "stopping": "stopped"}
 
 
 def by_request(containers: list[Entry]) -> list[Entry]:
@@ -59,10 +61,12 @@ def tally(changes: list[Entry], tense: str = "") -> str:
             counts["container", change["action"]] += len(containers)
         else:
             counts[change["kind"], change["action"]] += 1
-    return ", ".join(
-        f"{count:,} {kind}{'s' * (count != 1 and kind[-1] != 's')} {tense}{action}".replace("_", " ")
-        for (kind, action), count in counts.items()
-    )
+
+    def told(kind: str, action: str, count: int) -> str:
+        noun = kind + "s" * (count != 1 and not kind.endswith("s"))
+        return f"{count:,} {noun} {tense}{_PARTICIPLES.get(action, action)}".replace("_", " ")
+
+    return ", ".join(told(*key, count) for key, count in counts.items())
 
 
 def foretold(change: Entry) -> str:

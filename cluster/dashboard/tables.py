@@ -126,7 +126,7 @@ class ApplicationTable(Table):
     name = Cell("Application", w.link, "name", "key")
     state = Cell("State", lambda app: w.badge(app.state), "state")
     queue = Cell("Queue", lambda app: w.link(app.queue), "queue__path", "quiet")
-    owner = Cell("Owner", lambda app: app.owner.username, "owner__username")
+    owner = Cell("Owner", lambda app: app.owner.username, "owner__username", "tight")
     priority = Cell("Priority", lambda app: app.priority, "priority", "number")
     live = Cell("Running", _running, css="number")
     pending = Cell("Waiting", lambda app: w.count(app.pending), css="number")
@@ -199,6 +199,7 @@ class PendingTable(RequestTable):
     expected = Cell("Expected start", lambda request: w.expected(request.expected()), css="number")
 
     class Meta:
+        sequence = ("name", "why", "...")  # so that a phone shows it
         exclude = ("state",)
 
     @staticmethod
@@ -330,7 +331,9 @@ def _effects(event: Any) -> str:
 class EventTable(Table):
     source = Event.objects.defer("before", "after")
     at = Cell("When", lambda event: w.ago(event.at), "id", "tight")
-    actor = Cell("Who", lambda e: w.anchor(address("activity", actor=e.actor), e.actor), "actor", "quiet")
+    actor = Cell(
+        "Who", lambda e: w.anchor(address("activity", actor=e.actor), e.actor), "actor", "quiet tight"
+    )
     action = Cell("Did", lambda event: w.badge(event.action), "action")
     subject = Cell("To", subject_of, "kind name", "tight")
     summary = Cell("What", lambda event: w.link(event, event.summary[:400]), css="prose quiet")

@@ -120,6 +120,7 @@ def test_the_demos_history_is_one_that_its_cluster_could_have_had(world):
     totals = (
         Usage.objects.filter(grain="month of all", label="").values_list("resource").annotate(Sum("amount"))
     )
+    assert any(each.preempted_for_id for each in past) == any(each.state == "preempted" for each in past)
     assert len(past) > 100 and dict(totals) == pytest.approx(hours) and not breaches()
 
 

@@ -138,6 +138,14 @@ def test_a_drain_stops_only_what_outlasts_its_deadline_and_names_what_has_nowher
     )
 
 
+def test_what_waited_already_is_not_stranded_by_a_drain_whose_victims_find_room(world):
+    world.load({"nodes": [{"name": n, "resources": {"fpga": 1}, "labels": ["zone=a"]} for n in ("z1", "z2")]})
+    world.submit("apart", 2, resources={"fpga": 1}, tags=["t"], constraint="NOTIN,zone,t")
+    drain = partial(set_state, names=[*world.where("apart")], state="draining", deadline=0)
+    effects = preview(world.admin, drain, world.now).effects
+    assert (len(effects.stopped), len(effects.started), effects.stranded) == (1, 1, [])
+
+
 def test_while_paused_a_preview_shows_what_follows_on_resuming(world):
     world.load("settings: {paused: true}")
     shown = preview(world.admin, applying("settings: {preemption: true}"), world.now)

@@ -143,6 +143,11 @@ def test_work_that_is_at_its_own_limit_is_not_said_to_have_nowhere_to_go(operato
     assert "nowhere to go" not in text
 
 
+def test_a_move_is_previewed_as_something_that_has_not_happened(operator, cluster):
+    text = text_of(operator.get(f"/containers/move/?selected={cluster.live('store').get().id}"))
+    assert "1 container would be asked to move Would ask to move container" in text
+
+
 def test_memory_times_and_deadlines_are_written_as_people_write_them(operator, cluster):
     node = f"/nodes/{Node.objects.get(name='n2').id}/edit/"
     assert fields_of(operator.get(node))["resources"] == ["cpu: 4, memory: 8Gi"]

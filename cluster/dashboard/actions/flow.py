@@ -195,6 +195,8 @@ def _show(
         context |= {
             "preview": shown,
             "promise": promise(shown),
-            "still_waiting": form.waiting_of_interest(shown),
+            "still_waiting": [
+                each for each in form.waiting_of_interest(shown) if each not in shown.effects.stranded
+            ],
         }
     return render(request, "console/action.html", context, status=refusal_status(request, status))

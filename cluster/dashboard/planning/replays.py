@@ -162,6 +162,6 @@ def _chart(comparison: Comparison, worlds: dict[str, Figures]) -> Chart:
             for name, ys in series.items()
         },
         ticks=[f"{tick:,}" for tick in (top, top // 2, 0)],
-        times=[f"{timezone.localtime(at):%b %d %H:%M}" for at in (since, since + (until - since) / 2, until)],
+        times=[f"{timezone.localtime(at):%d %b %H:%M}" for at in (since, since + (until - since) / 2, until)],
         description="; ".join(f"{name}: at most {max(ys):,.0f}" for name, ys in series.items()),
     )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -49,6 +50,18 @@ def _moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
+class _Simulation(scheduler.Simulation):
+    @cached_property
+    def takers(self) -> dict[int, int]:
+        """By preempted container, the request that its room went to."""
+        return {}
+
+    def round(self) -> scheduler.Plan:
+        plan = super().round()
+        self.takers.update((stop.container, stop.taker) for stop in plan.stops)
+        return plan
+
+
 class _Play:
     def __init__(self, layout: scheduler.Snapshot, start: datetime, end: datetime) -> None:
         leaves, self._end = {queue.path for queue in layout.queues}, end.timestamp()
@@ -57,7 +70,7 @@ class _Play:
         possible = (each for each in coming if each.queue in leaves and each.owner in self._owners)
         self._arrivals = dict(enumerate(possible, start=1))
         self._labels = {node.id: node.labels for node in layout.nodes}
-        self._simulation = scheduler.Simulation(
+        self._simulation = _Simulation(
             scheduler.Engine(
                 replace(layout, settings=replace(layout.settings, paused=False, preemption=False))
             ),
@@ -137,6 +150,11 @@ class _Play:
                     started_at=_moment(runs[0].started_at), finished_at=finished_at,
                 )  # fmt: skip
                 self._add_rows(past, application, each, runs)
+        requests = {
+            request.application_id: request for request in past.requests
+        }  # which is the request's id here
+        for container in past.containers:
+            container.preempted_for = requests.get(self._simulation.takers.get(container.id, 0))
         return past
 
     def _ended(self, run: Run) -> datetime:

@@ -26,6 +26,7 @@ def write_past(change: Change, past: Past) -> None:
     rows.create(past.requests)
     for container in past.containers:
         container.request_id = container.request.id  # which it has only now
+        container.preempted_for_id = container.preempted_for.id if container.preempted_for else None
         container.node_id = container.node_id if container.node_id in nodes else None
     rows.create(past.containers)
     add_totals(past.totals)

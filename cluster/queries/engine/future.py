@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import scheduler
@@ -25,7 +26,7 @@ class Effects(NamedTuple):
     stopped: list[Entry]
     """Preempted, lost or killed; each entry's `state` and `reason` say which and why."""
     stranded: list[Entry]
-    """Requests of those stopped, which then find no place."""
+    """Requests that lose more containers than they find places for."""
     violations_appearing: list[Entry]
     violations_clearing: list[Entry]
 
@@ -86,11 +87,15 @@ class Future:
             entry for key, entry in self._containers.items() if key in self._edited and key not in live
         ]
         counts = anyway._started if anyway else {}
-        for request, entries in self._started.items():  # new containers have no identity yet, so go by number
-            started += entries[len(counts.get(request, ())) :]
+        # New containers have no identity yet, so they go by number.
+        gained = {
+            request: entries[len(counts.get(request, ())) :] for request, entries in self._started.items()
+        }
+        started += chain.from_iterable(gained.values())
         doomed = anyway._stopped(live) if anyway else {}
         stopped = {key: entry for key, entry in self._stopped(live).items() if key not in doomed}
-        waiting = self.pending(sorted({live[key].request for key, _ in stopped}))
+        displaced = Counter(live[key].request for key, state in stopped if state != "killed")
+        waiting = self.pending(sorted(key for key in displaced if displaced[key] > len(gained.get(key, ()))))
         stranded = [each for each in waiting if each["verdict"] != "throttled"]  # that has all it may run
         moments = (violations, self._at_first), (anyway._at_last if anyway else violations, self._at_last)
         appearing = {key: after[key] for before, after in moments for key in after if key not in before}
