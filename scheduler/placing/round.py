@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import partial
 
 from scheduler.fairness.turns import Turns
@@ -143,9 +143,21 @@ class _Round:
         plan.cut_short |= self._sweep.goes_on() or self._unsettled
         return plan
 
-    def _has_a_chance(self, ask: Ask) -> bool:
-        nodes = ask.rungs[-1].nodes
-        return bool(nodes) and (self.holding.open_to(ask) or self.placer.has_room(ask, nodes))
+    def _with_a_chance(self, asks: Iterable[Ask]) -> Iterator[Ask]:
+        """To start or to hold. A hundred queues may wait for the same few shapes, and each is judged once."""
+        verdicts: dict[Hashable, bool] = {}
+        for ask in asks:
+            is_usual = not (
+                ask.rules or ask.fed or ask.request.gang or ask.app.together or ask.app.has_limits
+            )
+            key = (ask.shape, len(ask.rungs), ask.may_hold) if is_usual and ask.aged_since is None else ask
+            if key not in verdicts:
+                nodes = ask.rungs[-1].nodes
+                verdicts[key] = bool(nodes) and (
+                    self.holding.open_to(ask) or self.placer.has_room(ask, nodes)
+                )
+            if verdicts[key]:
+                yield ask
 
     def _serve_seniors(self) -> None:
         for ask in self.holding.seniors():
@@ -158,7 +170,8 @@ class _Round:
     def _serve(self) -> None:
         """Give turns until nobody can use one."""
         # A request with no room and no right to a hold must not stand in line, or it would speak for its parent.
-        hopeful = [each for each in self.state.backlog.cohorts.values() if self._has_a_chance(each.first)]
+        firsts = {cohort.first: cohort for cohort in self.state.backlog.cohorts.values()}
+        hopeful = [firsts[ask] for ask in self._with_a_chance(firsts)]
         if not hopeful:
             return
         turns, place, started = (
@@ -201,7 +214,7 @@ class _Round:
                 turns.reorder(backfilled)
             # In a full cluster the rest of the line would miss too. Looking ever more rarely keeps that cheap.
             misses += 1
-            if misses.bit_count() == 1 and not any(map(self._has_a_chance, turns.in_line())):
+            if misses.bit_count() == 1 and not any(self._with_a_chance(turns.in_line())):
                 return
 
     def _release(self, holders: Collection[Ask]) -> None:

@@ -1,6 +1,6 @@
 """Records made ready for deciding: indexed, counted, and kept so as they change."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from scheduler.language.nodesets import NodeSet, to_mask
+from scheduler.language.nodesets import NodeSet
 from scheduler.snapshot import Application, Changes, Container, Hold, Request
 from scheduler.state.backlog import Backlog
 from scheduler.state.demand import AppState, Ask, Crew, Seat, Spot
@@ -29,7 +29,8 @@ _ask_footing = attrgetter(
     "constraint", "prefer",
 )  # fmt: skip
 _container_footing = attrgetter("devices", "ends_at", "stopping")
-_node, _ends_at = attrgetter("node"), attrgetter("ends_at")
+_id, _request, _node, _devices, _ends_at, _stopping = map(itemgetter, range(6))
+_app, _size, _fed = map(attrgetter, ("app", "size", "fed"))
 _holder, _without_level = attrgetter("request", "claim"), itemgetter(0, 1, 2)
 
 
@@ -107,12 +108,11 @@ class State:
     def remove(self, ask: Ask, node: int, devices: Sequence[int]) -> None:
         self.add(ask, node, devices, -1)
 
-    def count_live(self, app: AppState, times: int) -> None:
-        """`times` is 1 or -1."""
+    def count_live(self, app: AppState, change: int) -> None:
         self._dirty.add(app)
-        app.live += times
-        if app.live == (times > 0):  # its first container came, or its last went
-            self._count_running(app, times)
+        app.live += change
+        if app.live in (0, change):  # its last container went, or its first came
+            self._count_running(app, 1 if app.live else -1)
 
     def locate(self, container: Container) -> tuple[Ask, int, Sequence[int]]:
         """The arguments with which to `add` or `remove` it."""
@@ -177,14 +177,12 @@ class State:
             self._withdraw_plan()  # tags are counted from the records
         leaving, coming = self._moved(changes, renewed)
         self.openings += bool(leaving or coming or renewed or changes.requests or changes.applications)
-        for ask, node, devices in (spots := self._spots(leaving)):
-            self.add(ask, node, devices, -1)
-        self._note(leaving, spots, -1)
+        self._count_leaving(leaving)
         for key in renewed:
             self._drop_ask(self.asks[key])
         self._note_holds(changes.holds)
         # Containers come last, so that a new count of tags takes in only those that are counted already.
-        records.drop_containers([container.id for container in leaving])
+        records.drop_containers(map(_id, leaving))
         records.take_work(changes)
         self._take_work(changes, renewed)
         records.put_containers(chain(coming, changes.containers) if renewed else changes.containers)
@@ -220,10 +218,10 @@ class State:
             key = new.id
             if key not in known or key in coming or _container_footing(known[key]) != _container_footing(new):
                 coming[key] = new
-        leaving = {key: old for key in chain(coming, changes.ended_containers) if (old := known.get(key))}
+        leaving = [*filter(None, map(known.get, dict.fromkeys(chain(coming, changes.ended_containers))))]
         for key in changes.ended_containers if renewed else ():
             coming.pop(key, None)
-        return list(leaving.values()), list(coming.values())
+        return leaving, list(coming.values())
 
     def _take_work(self, changes: Changes, renewed: set[int]) -> None:
         for application in changes.applications:
@@ -248,9 +246,23 @@ class State:
             if key not in self.asks and key in self.records.requests:
                 self._enter_ask(self.records.requests[key])
 
+    def _count_leaving(self, containers: list[Container]) -> None:
+        asks, nodes = self._whereabouts(containers)
+        self.ledger.give_back(nodes, map(_size, asks), map(_devices, containers))
+        by_ask = defaultdict(list)
+        for ask, node in zip(asks, nodes, strict=True):
+            by_ask[ask].append(node)
+        for ask, theirs in by_ask.items():
+            self._count_request(ask, theirs, -1)
+        self._note(containers, asks, nodes, -1)
+
     def _count_coming(self, containers: list[Container]) -> None:
         """What the last round placed is counted already; what of it has not come about is taken back."""
-        spots, planned = self._spots(containers), [*map(_without_level, self.planned)]
+        asks, nodes = self._whereabouts(containers)
+        spots, planned = (
+            [*zip(asks, nodes, map(_devices, containers), strict=True)],
+            [*map(_without_level, self.planned)],
+        )
         if spots != planned:
             surplus = Counter(planned)
             surplus.subtract((ask, node, tuple(devices)) for ask, node, devices in spots)
@@ -258,32 +270,28 @@ class State:
                 for _ in range(abs(count)):
                     self.add(ask, node, devices, -1 if count > 0 else 1)
         self.planned = []
-        self._note(containers, spots, 1)
+        self._note(containers, asks, nodes, 1)
 
     def _withdraw_plan(self) -> None:
         for ask, node, devices, _ in self.planned:
             self.add(ask, node, devices, -1)
         self.planned = []
 
-    def _spots(self, containers: list[Container]) -> list[tuple[Ask, int, Sequence[int]]]:
-        asks, index = self.asks, self.topology.index
-        return [(asks[each.request], index[each.node], each.devices) for each in containers]
+    def _whereabouts(self, containers: list[Container]) -> tuple[list[Ask], list[int]]:
+        asks = map(self.asks.__getitem__, map(_request, containers))
+        return [*asks], [*map(self.topology.index.__getitem__, map(_node, containers))]
 
-    def _note(
-        self, containers: list[Container], spots: list[tuple[Ask, int, Sequence[int]]], times: int
-    ) -> None:
+    def _note(self, containers: list[Container], asks: list[Ask], nodes: list[int], times: int) -> None:
         """What real containers count for, beyond ones that are only planned."""
-        nodes = [node for _, node, _ in spots]
         self.touched.nodes.update(nodes)
         self.timeline.forget_steps(nodes)
-        self._changed.update([ask.app for ask, _, _ in spots])
-        for container, (ask, node, _) in zip(containers, spots, strict=True):
-            if container.ends_at is not None:
+        self._changed.update(map(_app, asks))
+        if any(map(_stopping, containers)) or any(map(_fed, asks)) or _any_is_timed(containers):
+            for container, ask, node in zip(containers, asks, nodes, strict=True):
                 self.timeline.note(container, ask, node, times)
-            if container.stopping:
-                ask.stopping += times
-            for tally in ask.fed:
-                self.touched.domains |= tally.scope.around(node)
+                ask.stopping += times * container.stopping
+                for tally in ask.fed:
+                    self.touched.domains |= tally.scope.around(node)
 
     def _note_holds(self, holds: Sequence[Hold] | None) -> None:
         if holds is None or self.touched.everything or holds == self.records.holds:
@@ -351,8 +359,8 @@ class State:
             ask = self.asks[key]
             nodes = self.nodes_of(ask)
             nodes_by_size.setdefault(ask.size, []).extend(nodes)
-            self._count_request(ask, nodes)
-            if ask.size.device_count or {*map(_ends_at, containers.values())} != {None}:
+            self._count_request(ask, nodes, 1)
+            if ask.size.device_count or _any_is_timed(containers.values()):
                 for each in containers.values():
                     slices += [(index[each.node], device, ask.size.per_device) for device in each.devices]
                     self.timeline.note(each, ask, index[each.node], 1)
@@ -364,17 +372,22 @@ class State:
         for container in self.records.leaving.values():
             self.asks[container.request].stopping += container.stopping
 
-    def _count_request(self, ask: Ask, nodes: list[int]) -> None:
-        app, count = ask.app, len(nodes)
-        ask.pending -= count
-        ask.crew.live += count
-        self.count_live(app, 1)
-        app.live += count - 1
+    def _count_request(self, ask: Ask, nodes: list[int], times: int) -> None:
+        """As `add` for each of these nodes, but for the ledger."""
+        app, count = ask.app, len(nodes) * times
         for column, amount in ask.size.amounts:
+            amount *= count
             for used in app.tills:
-                used[column] += amount * count
+                used[column] += amount
         for account in app.label_accounts:
-            account.charge(ask.size, int(to_mask(account.nodes, self.ledger.count)[nodes].sum()))
+            account.charge(ask.size, times * sum(account.nodes >> node & 1 for node in nodes))
         for tally in ask.fed:
             for node in nodes:
-                tally.add(node, 1)
+                tally.add(node, times)
+        ask.pending -= count
+        ask.crew.live += count
+        self.count_live(app, count)
+
+
+def _any_is_timed(containers: Iterable[Container]) -> bool:
+    return bool({*map(_ends_at, containers)} - {None})

@@ -216,6 +216,18 @@ class Ledger:
         if times < 0:
             self.releases += 1
 
+    def give_back(self, nodes: list[int], sizes: Iterable[Size], devices: Iterable[Sequence[int]]) -> None:
+        """As `take` with `times` of -1, for many containers."""
+        stamps, version = self._stamps, self.version + len(nodes)
+        for node, size, slices in zip(nodes, sizes, devices, strict=True):
+            for free, amount in size.takes:
+                free[node] += amount
+            if slices:
+                self._take_slices(node, [(device, -size.per_device) for device in slices])
+            stamps[node] = version
+        self._latest.extend(nodes)
+        self.version, self.releases = version, self.releases + len(nodes)
+
     def take_all(self, used: Integers, slices: Sequence[tuple[int, int, int]]) -> None:
         """The containers that already run, before anything else: their use by column and node, and each slice."""
         self.version += 1
