@@ -2,14 +2,14 @@
 
 import math
 from bisect import insort
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush, heapreplace
 from operator import truediv
 from typing import Any
 
 from scheduler.fairness.past import Past, blended, weight_of_past
-from scheduler.state.backlog import share_in_leaf
+from scheduler.state.backlog import ORDINARY, place_in_line, share_in_leaf
 from scheduler.state.cluster import State
 from scheduler.state.demand import AppState, Ask, Cohort, Seat
 from scheduler.state.queues import Account, QueueState
@@ -18,7 +18,6 @@ _Entry = tuple[Any, ...]
 """A sort key, with the contender that it stands for at the end. Keys differ before that is reached."""
 
 BELOW_MIN, WEIGHTED, LEFTOVERS = range(3)
-_ORDINARY = math.inf
 _BEFORE_ANY_WAIT = -1e12
 
 
@@ -62,7 +61,7 @@ class _QueueLine:
         line = self
         while not line.is_leaf:
             line = line.heap[0][-1]
-        ask: Ask = line.heap[0][-1].heap[0][-1].asks[-1]
+        ask: Ask = line.heap[0][-1].heap[0][-1]
         return ask
 
     def entry(self) -> _Entry:
@@ -84,59 +83,24 @@ class _QueueLine:
 
 
 class _OwnerLine:
-    """One owner's work in a leaf; in a `fifo` leaf, everyone's. Its heap has lines of requests, and `_Cursor`s."""
+    """One owner's work in a leaf; in a `fifo` leaf, everyone's. Its heap has requests, by `place_in_line`."""
 
-    __slots__ = ("heap", "history", "leaf", "past", "past_share", "used")
+    __slots__ = ("heap", "history", "is_suspect", "leaf", "past", "past_share", "used")
 
-    def __init__(self, leaf: _QueueLine, seat: Seat | None, past: Past) -> None:
+    def __init__(self, leaf: _QueueLine, seat: Seat | None, past: Past, is_suspect: bool) -> None:
         self.leaf, self.used = leaf, seat.used if seat else ()
         self.history = weight_of_past(leaf.queue) if seat else 0
         self.past = past.of_seat(seat) if seat else ()
         self.past_share = max(map(truediv, self.past, leaf.queue.divisors), default=0)
         self.heap: list[_Entry] = []
+        self.is_suspect = is_suspect
+        """Some of its requests may stand too far ahead, or have lost their turn."""
 
     def entry(self) -> _Entry:
-        priority, seniority, _, *age = self.heap[0][:7]
+        priority, seniority, _, *age = self.heap[0][:5]
         used = blended(self.used, self.past, self.history) if self.history else self.used
         share = max(map(truediv, used, self.leaf.queue.divisors), default=0)
         return priority, seniority, share, self.past_share, age, self
-
-
-class _AppLine:
-    """An application's requests, or one request that goes ahead for having aged or for holding room."""
-
-    __slots__ = ("app", "asks", "owner", "seniority", "tie")
-
-    def __init__(self, app: AppState, owner: _OwnerLine, seniority: float, tie: int) -> None:
-        self.app, self.owner, self.seniority, self.tie = app, owner, seniority, tie
-        self.asks: list[Ask] = []
-        """The next is last."""
-
-    def entry(self) -> _Entry:
-        """It comes after any of its requests that are still behind a cursor."""
-        config, share = self.app.config, share_in_leaf(self.app) if self.seniority == _ORDINARY else 0
-        return (
-            -config.priority,
-            self.seniority,
-            share,
-            config.submitted_at,
-            config.id,
-            math.inf,
-            self.tie,
-            self,
-        )
-
-
-class _Cursor:
-    """The rest of a cohort. It stands where its next request stood when the round began."""
-
-    __slots__ = ("cohort", "position")
-
-    def __init__(self, cohort: Cohort) -> None:
-        self.cohort, self.position = cohort, 0
-
-    def entry(self) -> _Entry:
-        return *self.cohort.entries[self.position][:-1], self
 
 
 def _last_first(ask: Ask) -> tuple[int, int]:
@@ -146,65 +110,75 @@ def _last_first(ask: Ask) -> tuple[int, int]:
 class Turns:
     """A heap per queue and owner. Only the path to the request just served changes, so a turn costs O(depth · log n).
 
-    A cohort's requests join the line one by one as their turns come near. Shares only rise meanwhile, so none is late.
+    A cohort's requests join the line one by one, each where it stood when the round began. Shares only rise
+    meanwhile, so none is late; one that is early is put back when it reaches the front.
     """
 
     def __init__(self, state: State, cohorts: Iterable[Cohort], holders: Mapping[Ask, float]) -> None:
         """`holders` go first at their priority, by when their holds began."""
-        self._past, self._holders = Past(state), holders
+        self._past, self._holders, self._is_stale = Past(state), holders, state.needs_refiling
         self._lines: dict[QueueState, _QueueLine] = {}
         self._owners: dict[Seat | QueueState, _OwnerLine] = {}
-        self._apps: dict[AppState, _AppLine] = {}
-        self._standing: dict[Ask, _AppLine] = {}
+        self._followers: dict[Ask, tuple[Cohort, Iterator[_Entry]]] = {}
+        """By the request that is in line for them: the rest of its cohort."""
+        self._siblings: dict[Ask, list[Ask]] = {}
+        """By a request that is in line: those of its application that wait for it to leave. The next is last."""
+        self._leaders: dict[AppState, Ask] = {}
         self._dismissed: set[Cohort] = set()
-        self._cursors: set[Cohort] = set()
         self._root = self._line(state.queues["root"])
+        called = set(cohorts := list(cohorts))
         for cohort in cohorts:
             owner = self._owner(ask := cohort.first)
-            heappush(owner.heap, _Cursor(cohort).entry())
             owner.leaf.age = min(owner.leaf.age, ask.app.config.submitted_at)
-            self._cursors.add(cohort)
-            self._want(ask, 1)
+            self._call_next(owner, (cohort, iter(cohort.entries)))
         for ask, since in holders.items():
-            if ask.filed and ask.filed[0] in self._cursors:
+            if ask.filed and ask.filed[0] in called:
                 self._join(ask, _BEFORE_ANY_WAIT + since)
         self._reorder(self._owners.values())
 
     def next(self) -> Ask | None:
         return self._root.head() if self._root.heap else None
 
-    def in_line(self) -> Iterable[Ask]:
+    def in_line(self) -> Iterator[Ask]:
         """With one request to stand for what is left of each cohort."""
-        yield from self._standing
-        yield from (cohort.first for cohort in self._cursors if cohort not in self._dismissed)
+        for owner in self._owners.values():
+            yield from (entry[-1] for entry in owner.heap if not self._is_dismissed(entry[-1]))
+        for siblings in self._siblings.values():
+            yield from siblings
 
     def admit(self, asks: Iterable[Ask]) -> None:
         """Requests that had left the line."""
-        self._reorder({self._join(ask, _ORDINARY).owner for ask in asks if ask not in self._standing})
+        self._reorder({self._join(ask, ORDINARY) for ask in asks})
 
     def reorder(self, asks: Iterable[Ask]) -> None:
         """These have started out of turn."""
-        self._reorder({self._owner(ask) for ask in asks})
+        self._reorder({self._suspect(ask) for ask in asks})
 
     def dismiss(self, cohort: Cohort) -> None:
         """Those of it that have not come up yet get no turn."""
         self._dismissed.add(cohort)
+        self._suspect(cohort.first)
 
     def served(self, ask: Ask, leaves: bool) -> None:
         """The request from `next` has had its turn, and either stays in line or `leaves`."""
-        app = self._standing[ask]
-        owner = app.owner
-        if leaves or app.seniority != _ORDINARY:
-            del self._standing[app.asks.pop()]
-            self._want(ask, -1)
-        if app.asks:
-            heapreplace(owner.heap, app.entry())
+        app = ask.app
+        owner = self._owners[app.seat if app.queue.by_share else app.queue]
+        if leaves:
+            self._leave(owner)
         else:
-            heappop(owner.heap)
+            priority, _, _, submitted_at, key, request_priority, request, _ = owner.heap[0]
+            share = share_in_leaf(app)
+            heapreplace(
+                owner.heap, (priority, ORDINARY, share, submitted_at, key, request_priority, request, ask)
+            )
+            if ask in self._followers:
+                self._call_next(owner, self._followers.pop(ask))
+        if len(app.asks) > 1:
+            owner.is_suspect = True
             if not leaves:
-                self._join(ask, _ORDINARY)
-        if owner.heap and type(owner.heap[0][-1]) is _Cursor:
-            self._unroll(owner)
+                self._leaders[app] = ask
+        if owner.is_suspect:
+            self._settle(owner)
         line: _QueueLine | None = owner.leaf
         member: _QueueLine | _OwnerLine = owner
         while line:
@@ -225,44 +199,78 @@ class Turns:
     def _owner(self, ask: Ask) -> _OwnerLine:
         seat = ask.app.seat if ask.app.queue.by_share else None
         if (owner := self._owners.get(key := seat or ask.app.queue)) is None:
-            owner = self._owners[key] = _OwnerLine(self._line(ask.app.queue), seat, self._past)
+            owner = self._owners[key] = _OwnerLine(
+                self._line(ask.app.queue), seat, self._past, self._is_stale
+            )
             owner.leaf.members.append(owner)
         return owner
 
-    def _join(self, ask: Ask, seniority: float) -> _AppLine:
-        if seniority != _ORDINARY:
-            line = _AppLine(ask.app, self._owner(ask), seniority, ask.request.id)
-        elif ask.app in self._apps:
-            line = self._apps[ask.app]
-        else:
-            line = self._apps[ask.app] = _AppLine(ask.app, self._owner(ask), seniority, 0)
-        if not line.asks:
-            heappush(line.owner.heap, line.entry())
-        insort(line.asks, ask, key=_last_first)
-        self._standing[ask] = line
-        self._want(ask, 1)
-        return line
+    def _suspect(self, ask: Ask) -> _OwnerLine:
+        owner = self._owner(ask)
+        owner.is_suspect = True
+        return owner
 
-    def _unroll(self, owner: _OwnerLine) -> None:
-        """Until a request is at the front."""
-        heap = owner.heap
-        while heap and type(cursor := heap[0][-1]) is _Cursor:
-            cohort = cursor.cohort
-            ask, is_dismissed = cohort.entries[cursor.position][-1], cohort in self._dismissed
-            cursor.position += 1
-            if is_dismissed or cursor.position == len(cohort.entries):
-                heappop(heap)
-                self._cursors.remove(cohort)
-                self._want(ask, -1)
+    def _is_dismissed(self, ask: Ask) -> bool:
+        return ask in self._followers and self._followers[ask][0] in self._dismissed
+
+    def _join(self, ask: Ask, seniority: float) -> _OwnerLine:
+        owner = self._owner(ask)
+        heappush(owner.heap, place_in_line(ask, seniority))
+        self._want(ask, 1)
+        return owner
+
+    def _call_next(self, owner: _OwnerLine, followers: tuple[Cohort, Iterator[_Entry]]) -> None:
+        cohort, entries = followers
+        for entry in () if cohort in self._dismissed else entries:
+            if (ask := entry[-1]) not in self._holders:
+                heappush(owner.heap, entry)
+                self._followers[ask] = followers
+                self._want(ask, 1)
+                return
+
+    def _step_out(self, owner: _OwnerLine) -> Ask:
+        """The request at the front."""
+        ask: Ask = heappop(owner.heap)[-1]
+        if ask in self._followers:
+            self._call_next(owner, self._followers.pop(ask))
+        return ask
+
+    def _leave(self, owner: _OwnerLine) -> None:
+        self._want(ask := self._step_out(owner), -1)
+        if self._leaders.get(ask.app) is ask:
+            del self._leaders[ask.app]
+        if siblings := self._siblings.pop(ask, None):
+            self._lead(siblings.pop(), owner, siblings)
+
+    def _lead(self, ask: Ask, owner: _OwnerLine, siblings: list[Ask]) -> None:
+        heappush(owner.heap, place_in_line(ask, ORDINARY))
+        self._leaders[ask.app], self._siblings[ask] = ask, siblings
+
+    def _settle(self, owner: _OwnerLine) -> None:
+        """Until the request at the front belongs there."""
+        while owner.heap:
+            _, seniority, share, *_, ask = owner.heap[0]
+            if self._is_dismissed(ask):
+                self._leave(owner)
+            elif seniority != ORDINARY or share == share_in_leaf(ask.app):
+                return
             else:
-                heapreplace(heap, cursor.entry())
-            if not is_dismissed and ask not in self._holders:
-                self._join(ask, _ORDINARY if ask.aged_since is None else ask.aged_since)
+                self._put_back(self._step_out(owner), owner)
+
+    def _put_back(self, ask: Ask, owner: _OwnerLine) -> None:
+        """Behind a request of its application that precedes it, if there is one, so that it moves only once."""
+        leader, siblings = self._leaders.get(ask.app, ask), self._siblings.pop(ask, [])
+        if _last_first(leader) <= _last_first(ask):
+            self._lead(ask, owner, siblings)
+        else:
+            for each in (ask, *siblings):
+                insort(self._siblings.setdefault(leader, []), each, key=_last_first)
 
     def _reorder(self, owners: Iterable[_OwnerLine]) -> None:
         queues: set[QueueState] = set()
         for owner in owners:
-            self._unroll(owner)
+            if owner.is_suspect:
+                self._settle(owner)
             queues.update(owner.leaf.queue.lineage)
         for queue in sorted(queues, key=lambda queue: -len(queue.lineage)):
             line = self._lines[queue]

@@ -1,8 +1,8 @@
 """Which of the nodes that will do is best."""
 
+from bisect import insort
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from heapq import heappop, heapreplace
 
 import numpy as np
 
@@ -97,47 +97,41 @@ class Spread(Ranking):
 class Shortlist:
     """The best few nodes for one shape: ranked together with NumPy, then used up one container at a time."""
 
-    __slots__ = (
-        "_allowed",
-        "_cutoff",
-        "_fitting",
-        "_heap",
-        "_ledger",
-        "_ranking",
-        "_releases",
-        "_shape",
-        "_window",
-    )
-
     def __init__(self, ranking: Ranking, shape: Shape) -> None:
         self._ranking, self._ledger, self._shape = ranking, ranking.ledger, shape
-        self._heap: list[int] = []
+        self._checks = shape.size.checks
+        self._nodes: list[int] = []
+        """The best is last."""
+        self._merits: dict[int, int] = {}
+        """Each node's rank, negated. Kept only where ranks worsen as nodes fill."""
         self._cutoff = self._allowed = 0
         self._fitting = self._releases = -1
         self._window = min(_FIRST_WINDOW, ranking.window_limit)
 
     def best(self, allowed: NodeSet) -> int | None:
-        ledger, size = self._ledger, self._shape.size
-        if self._releases != ledger.releases:
-            self._heap, self._fitting, self._releases = [], -1, ledger.releases
-        heap = self._heap
-        while heap:
-            rank = heap[0]
-            node = rank & _INDEX
-            for free, amount in size.checks:  # `Ledger.fits`, without a call for each node of the list
+        if self._releases != self._ledger.releases:
+            self._nodes, self._fitting, self._releases = [], -1, self._ledger.releases
+        nodes = self._nodes
+        while nodes:
+            node = nodes[-1]
+            for free, amount in self._checks:  # `Ledger.fits`, without a call for each node of the list
                 if free[node] < amount:
                     break
             else:
                 if allowed is self._allowed or allowed >> node & 1:
-                    if not self._ranking.rescores or (current := self._ranking.rerank(rank)) == rank:
-                        return node
-                    if (
-                        current <= self._cutoff
-                    ):  # otherwise some node that is not on the list may now be better
-                        heapreplace(heap, current)
+                    if self._merits and self._moves_down(node):
                         continue
-            heappop(heap)
+                    return node
+            nodes.pop()
         return self._refill(allowed)
+
+    def _moves_down(self, best: int) -> bool:
+        if (rank := self._ranking.rerank(-self._merits[best])) == -self._merits[best]:
+            return False
+        self._merits[self._nodes.pop()] = -rank
+        if rank <= self._cutoff:  # otherwise some node that is not on the list may now be better
+            insort(self._nodes, best, key=self._merits.__getitem__)
+        return True
 
     def _refill(self, allowed: NodeSet) -> int | None:
         if not allowed & self._fitting:
@@ -145,11 +139,13 @@ class Shortlist:
         self._fitting = self._ledger.fitting(self._shape.size)
         if not (candidates := allowed & self._fitting):
             return None
-        ranks = self._ranking.ranks(self._shape)[to_mask(candidates, self._ledger.count)]
+        ranks = self._ranking.ranks(self._shape)[to_mask(candidates, self._ledger.count).nonzero()[0]]
         complete = len(ranks) <= self._window
-        best = ranks if complete else np.partition(ranks, self._window)[: self._window]
-        heap: list[int] = np.sort(best).tolist()
-        self._heap = heap if self._ranking.window_limit > 1 else []  # such ranks serve one container only
-        self._cutoff, self._allowed = 1 << 63 if complete else heap[-1], allowed
-        self._window = min(self._window * 4, self._ranking.window_limit)
-        return heap[0] & _INDEX
+        best = np.sort(ranks if complete else np.partition(ranks, self._window)[: self._window])[::-1]
+        nodes: list[int] = (best & _INDEX).tolist()
+        self._nodes = nodes if self._ranking.window_limit > 1 else []  # such ranks serve one container only
+        if self._ranking.rescores:
+            self._merits = dict(zip(nodes, (-best).tolist(), strict=True))
+            self._cutoff = 1 << 63 if complete else int(best[0])
+        self._allowed, self._window = allowed, min(self._window * 4, self._ranking.window_limit)
+        return nodes[-1]

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 from operator import truediv
+from typing import Any
 
 from scheduler.snapshot import Settings
 from scheduler.state.demand import AppState, Ask, Cohort
 
 _Timer = tuple[float, int, Ask]
+ORDINARY = math.inf
+"""The seniority of a request that has not aged and holds no room."""
 
 
 def deferral(app: AppState, now: float) -> str:
@@ -27,6 +30,22 @@ def share_in_leaf(app: AppState) -> float:
     return max(map(truediv, app.used, app.queue.divisors)) if app.live and app.queue.by_share else 0
 
 
+def place_in_line(ask: Ask, seniority: float) -> tuple[Any, ...]:
+    """Among its owner's requests in its leaf: a sort key, with the request at the end."""
+    config, request = ask.app.config, ask.request
+    share = share_in_leaf(ask.app) if seniority == ORDINARY else 0
+    return (
+        -config.priority,
+        seniority,
+        share,
+        config.submitted_at,
+        config.id,
+        -request.priority,
+        request.id,
+        ask,
+    )
+
+
 class Backlog:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -41,7 +60,7 @@ class Backlog:
         self._serial = count()
 
     def file(self, app: AppState, now: float) -> None:
-        config, deferred, share = app.config, deferral(app, now), None
+        config, deferred = app.config, deferral(app, now)
         for ask in app.asks.values():
             request = ask.request
             wanted = 0 if deferred or request.set_aside else request.wanted
@@ -64,8 +83,7 @@ class Backlog:
                 continue
             self._stage(ask, now)
             if ask.shape.eligible:
-                share = share_in_leaf(app) if share is None else share
-                self._file(ask, share)
+                self._file(ask)
 
     def withdraw(self, ask: Ask) -> None:
         if ask.filed:
@@ -123,7 +141,7 @@ class Backlog:
             if due is not None:
                 heappush(timers, (due, next(self._serial), ask))
 
-    def _file(self, ask: Ask, share: float) -> None:
+    def _file(self, ask: Ask) -> None:
         app, request, aged = ask.app, ask.request, ask.aged_since
         config, uniform = app.config, not (ask.rules or ask.fed or app.together)
         key = (
@@ -133,8 +151,7 @@ class Backlog:
         )  # fmt: skip
         if (cohort := self.cohorts.get(key)) is None:
             cohort = self.cohorts[key] = Cohort(key, uniform)
-        order = (math.inf, share) if aged is None else (aged, 0)
-        entry = (-config.priority, *order, config.submitted_at, config.id, -request.priority, request.id, ask)
+        entry = place_in_line(ask, ORDINARY if aged is None else aged)
         insort(cohort.entries, entry)
         cohort.pending += ask.pending
         ask.filed = cohort, entry, ask.pending

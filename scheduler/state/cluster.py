@@ -146,6 +146,11 @@ class State:
         self.openings += bool(due)
         self.refile()
 
+    @property
+    def needs_refiling(self) -> bool:
+        """Shares may have moved since the backlog was put in order."""
+        return bool(self._dirty)
+
     def refile(self) -> None:
         """Bring the backlog up to date with what has started and ended."""
         for app in self._dirty | self._changed:
