@@ -1,13 +1,13 @@
 """Starts the next container of a request, or the group that must start together."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from scheduler.language.constraints import NODE
 from scheduler.language.nodesets import NodeSet, to_mask
 from scheduler.placing.gpu_pack import GpuPack
-from scheduler.placing.ranking import Ranking, Shortlist, Spread
+from scheduler.placing.ranking import Ranking, Shortlists, Spread
 from scheduler.placing.room import room_by_domain
 from scheduler.state.cluster import State
 from scheduler.state.demand import Ask, Spot
@@ -23,7 +23,7 @@ class Placer:
     def __init__(self, state: State) -> None:
         self.state, self.ledger = state, state.ledger
         self.ranking = _POLICIES[state.settings.placement](state)
-        self._shortlists: dict[Hashable, Shortlist] = {}
+        self._shortlists = Shortlists(self.ranking)
 
     def place(self, ask: Ask, within: NodeSet = ANYWHERE) -> list[Spot]:
         """Changes the state and says how, or changes nothing and returns nothing."""
@@ -97,13 +97,13 @@ class Placer:
             return []
         shares_a_shortlist = within == ANYWHERE and not ask.preferences
         if ask.rules or ask.fed:
-            within &= ask.allowed(founding)
+            within = ask.allowed(founding) if within == ANYWHERE else within & ask.allowed(founding)
         if app.label_accounts:
             within &= ask.within_label_quotas()
         for level, nodes, _ in ask.rungs:
             # The best node for the shape usually suits this request too, which spares it a list of its own.
-            node = self._best(ask, (ask.shape, level), nodes) if shares_a_shortlist else None
-            if not shares_a_shortlist or (node is not None and not within >> node & 1):
+            node = self._shortlists[ask.shape, level].best(nodes) if shares_a_shortlist else None
+            if not shares_a_shortlist or (within != ANYWHERE and node is not None and not within >> node & 1):
                 node = self._best_for(ask, self._preferred(ask, nodes & within))
             if node is not None:
                 devices = self.ranking.devices(node, ask.size) if ask.size.device_count else ()
@@ -121,14 +121,9 @@ class Placer:
 
     def _best_for(self, ask: Ask, nodes: NodeSet) -> int | None:
         if nodes.bit_count() != 1:
-            return self._best(ask, (ask, bool(nodes & ask.failed_on)), nodes)
+            return self._shortlists[ask.shape, (ask, bool(nodes & ask.failed_on))].best(nodes)
         only = nodes.bit_length() - 1
         return only if self.ledger.fits(only, ask.size) else None
-
-    def _best(self, ask: Ask, key: Hashable, nodes: NodeSet) -> int | None:
-        if (shortlist := self._shortlists.get(key)) is None:
-            shortlist = self._shortlists[key] = Shortlist(self.ranking, ask.shape)
-        return shortlist.best(nodes) if nodes else None
 
     def _mend(self, ask: Ask, within: NodeSet) -> list[Spot]:
         """Bring a group that has lost members back to its minimum."""

@@ -17,7 +17,7 @@ INDEX_BITS, SCORE_BITS = 20, 20
 _INDEX = (1 << INDEX_BITS) - 1
 _WASTE_SHIFT = INDEX_BITS + SCORE_BITS
 _IDLE_TYPE, _IDLE_KEY = 1 << 15, 1 << 6
-_FIRST_WINDOW, _LAST_WINDOW = 32, 2048
+_FIRST_WINDOW, _GROWTH, _LAST_WINDOW = 64, 16, 2048
 
 
 class Ranking:
@@ -147,5 +147,15 @@ class Shortlist:
         if self._ranking.rescores:
             self._merits = dict(zip(nodes, (-best).tolist(), strict=True))
             self._cutoff = 1 << 63 if complete else int(best[0])
-        self._allowed, self._window = allowed, min(self._window * 4, self._ranking.window_limit)
+        self._allowed, self._window = allowed, min(self._window * _GROWTH, self._ranking.window_limit)
         return nodes[-1]
+
+
+class Shortlists(dict[tuple[Shape, Hashable], Shortlist]):
+    """By shape, and whatever else tells its lists apart. Each is made when it is first asked for."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        self._ranking = ranking
+
+    def __missing__(self, key: tuple[Shape, Hashable]) -> Shortlist:
+        return self.setdefault(key, Shortlist(self._ranking, key[0]))

@@ -1,8 +1,10 @@
 """One scheduling round."""
 
+import gc
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from scheduler.fairness.turns import Turns
@@ -36,7 +38,20 @@ def run_round(
     """
     if state.settings.paused:
         return Plan(holds=[hold for hold in state.records.holds if hold.claim], offending_moves={*offenders})
-    return _Round(state, limit, patience).run(offenders, preempting and state.settings.preemption)
+    with _without_garbage_collection():
+        return _Round(state, limit, patience).run(offenders, preempting and state.settings.preemption)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """What a round makes stays in use until its end, and the collector would go over it all again and again."""
+    if was_on := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class _Parked:

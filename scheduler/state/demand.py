@@ -213,7 +213,7 @@ class Ask:
         """Where its constraint, and everyone else's, lets one more container go. May be negative: see `~`."""
         nodes = -1
         for rule in self.rules:
-            nodes &= rule.admits(founding)
+            nodes = rule.admits(founding) if nodes == -1 else nodes & rule.admits(founding)
         for guard in self._current_guards()[2] if self.fed else ():
             nodes &= ~guard.barred(self.fed)
         return nodes

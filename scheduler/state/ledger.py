@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import islice
+from operator import and_
 
 import numpy as np
 
@@ -187,7 +188,7 @@ class Ledger:
     def loads(self) -> Integers:
         if self._loads_version != self.version:
             nodes, self._loads_version = self.changed_since(self._loads_version), self.version
-            unused = (self.free[: self._whole, nodes] * self._weights[:, nodes]).sum(axis=0)
+            unused = (self.free[: self._whole].take(nodes, 1) * self._weights.take(nodes, 1)).sum(axis=0)
             self._loads[nodes] = FULL_LOAD - np.rint(np.maximum(unused, 0))
         return self._loads
 
@@ -290,7 +291,5 @@ class Ledger:
             )
 
     def _covering(self, room: Integers, needs: Columns) -> NodeSet:
-        mask = np.ones(self.count, np.bool_)
-        for column, amount in needs:
-            mask &= room[column] >= amount
-        return from_mask(mask)
+        masks = [room[column] >= amount for column, amount in needs]
+        return from_mask(reduce(and_, masks)) if masks else (1 << self.count) - 1

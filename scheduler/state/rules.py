@@ -148,9 +148,10 @@ class Bound:
         if most is None:
             return self.tally.at_least(least)
         full = self.tally.reaching(most + 1)
-        return (
-            self.tally.at_least(least) & ~full if least else (self.tally.scope.covered ^ full) | self._exempt
-        )
+        if least:
+            return self.tally.at_least(least) & ~full
+        nodes = self.tally.scope.covered ^ full
+        return nodes | self._exempt if self.source.optional else nodes
 
     def satisfied(self) -> NodeSet:
         nodes = self.tally.at_least(self.source.least)
