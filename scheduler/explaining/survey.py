@@ -6,7 +6,7 @@ from itertools import islice
 
 from scheduler.explaining.outlook import Outlook, QueueShare
 from scheduler.explaining.verdicts import Explanation, likeness
-from scheduler.explaining.violations import Violation
+from scheduler.explaining.violations import Violation, troubled_by
 from scheduler.language.nodesets import from_indexes, members
 from scheduler.language.resources import Amounts
 from scheduler.state.cluster import State, Touched
@@ -47,6 +47,8 @@ class Survey:
         self._stale: dict[_Group, None] = {}
         self._shares: dict[str, QueueShare] = {}
         self._active: set[str] = set()
+        self._troubled: set[int] = set()
+        """The nodes that had a violation, by index."""
 
     def take(self, outlook: Outlook) -> Findings:
         state = self.state
@@ -56,7 +58,11 @@ class Survey:
             touched.requests = {ask.request.id for ask in state.backlog.unstarted}
         around = from_indexes(list(touched.nodes)) | touched.domains
         on = None if touched.everything else [state.topology.ids[node] for node in members(around)]
-        use, violations, queues = outlook.node_use(on), outlook.violations(on), self._queues(outlook, touched)
+        use, violations, queues = (
+            outlook.node_use(on),
+            self._violations(outlook, touched),
+            self._queues(outlook, touched),
+        )
         self._regroup(touched)
         for group in self._groups.values() if around or touched.requests else ():
             if _depends_on(next(iter(group.asks.values())), around):
@@ -73,6 +79,23 @@ class Survey:
             del self._stale[group]
             group.is_new = False
         return Findings(touched.everything, use, violations, queues, groups, verdicts, bool(self._stale))
+
+    def _violations(self, outlook: Outlook, touched: Touched) -> list[Violation]:
+        """Where all was well, and no count of tags has changed, only a newcomer can have spoiled it."""
+        state, topology = self.state, self.state.topology
+        if touched.everything:
+            found, self._troubled = outlook.violations(), set()
+        else:
+            newcomers = [*filter(None, map(state.records.containers.get, touched.containers))]
+            nodes = {
+                *members(touched.domains),
+                *self._troubled & touched.nodes,
+                *troubled_by(state, newcomers),
+            }
+            found = outlook.violations([topology.ids[node] for node in nodes])
+            self._troubled -= nodes
+        self._troubled.update(topology.index[each.node] for each in found)
+        return found
 
     def _queues(self, outlook: Outlook, touched: Touched) -> list[QueueShare]:
         was_active, self._active = self._active, outlook.active_queues()

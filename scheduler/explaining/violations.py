@@ -15,6 +15,7 @@ from scheduler.language.resources import describe
 from scheduler.snapshot import Container
 from scheduler.state.cluster import State
 from scheduler.state.demand import Ask
+from scheduler.state.ledger import Ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,14 @@ def violations(state: State, nodes: Collection[int] | None = None) -> list[Viola
     """On these nodes, by index, or on all."""
     containers = _suspects(state) if nodes is None else chain.from_iterable(map(state.containers_on, nodes))
     return [*_over_capacity(state, nodes), *of_containers(state, containers)]
+
+
+def troubled_by(state: State, containers: Collection[Container]) -> set[int]:
+    """The nodes, by index, on which one of these breaks a rule or has room that is not there."""
+    ledger, index = state.ledger, state.topology.index
+    nodes = {index[each.node] for each in of_containers(state, containers)}
+    nodes.update(index[each.node] for each in containers if each.devices and _device_fault(state, each))
+    return nodes | {index[each.node] for each in containers}.intersection(_overfull(ledger))
 
 
 def of_containers(state: State, containers: Iterable[Container]) -> list[Violation]:
@@ -107,11 +116,9 @@ def _over_capacity(state: State, nodes: Collection[int] | None) -> Iterator[Viol
         else (each for node in nodes for each in state.containers_on(node) if each.devices)
     )
     for container in sorted(containers):
-        devices = ledger.devices[node := topology.index[container.node]]
-        for device in container.devices:
-            if device >= len(devices) or devices[device] < 0:
-                found[node] = f"gpu device {device} is {'gone' if device >= len(devices) else 'overbooked'}"
-    for node in np.flatnonzero((ledger.free[: len(ledger.kinds)] < 0).any(axis=0)).tolist():
+        if fault := _device_fault(state, container):
+            found[topology.index[container.node]] = fault
+    for node in _overfull(ledger):
         if nodes is None or node in nodes:
             free = zip(ledger.kinds, ledger.free_on(node), strict=False)
             found[node] = f"{describe({kind: -left for kind, left in free if left < 0})} too much is in use"
@@ -119,3 +126,16 @@ def _over_capacity(state: State, nodes: Collection[int] | None) -> Iterator[Viol
         yield Violation(
             "over_capacity", topology.ids[node], f"{topology.nodes[node].name} is above its capacity: {why}."
         )
+
+
+def _device_fault(state: State, container: Container) -> str:
+    devices = state.ledger.devices[state.topology.index[container.node]]
+    for device in reversed(container.devices):
+        if device >= len(devices) or devices[device] < 0:
+            return f"gpu device {device} is {'gone' if device >= len(devices) else 'overbooked'}"
+    return ""
+
+
+def _overfull(ledger: Ledger) -> list[int]:
+    nodes: list[int] = np.flatnonzero((ledger.free[: len(ledger.kinds)] < 0).any(axis=0)).tolist()
+    return nodes

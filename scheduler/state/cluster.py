@@ -44,6 +44,8 @@ class Touched:
     domains: NodeSet = 0
     """Nodes around which a count of tags or a reservation has changed."""
     requests: set[int] = field(default_factory=set)
+    containers: set[int] = field(default_factory=set)
+    """The ids of those that have come or changed."""
 
 
 class State:
@@ -140,6 +142,7 @@ class State:
     def advance(self, now: float) -> None:
         """To be ready for questions about this moment, which is not before the last."""
         self._withdraw_plan()
+        self.ledger.forget_old_changes()
         self.touched.domains |= self.calendar.changing_between(self.now, now)
         self.now = now
         self._changed.update(due := list(self.backlog.due(now)))
@@ -209,7 +212,7 @@ class State:
         return renewed
 
     def _brings_a_new_type(self, changes: Changes, renewed: set[int]) -> bool:
-        running = {each.request for each in changes.containers}
+        running = {*map(_request, changes.containers)}
         running.update(key for key in renewed if self.records.of_request.get(key))
         sizes = {key: self.records.requests[key].size for key in running if key in self.records.requests}
         sizes.update((each.id, each.size) for each in changes.requests if each.id in running)
@@ -264,18 +267,17 @@ class State:
     def _count_coming(self, containers: list[Container]) -> None:
         """What the last round placed is counted already; what of it has not come about is taken back."""
         asks, nodes = self._whereabouts(containers)
-        spots, planned = (
-            [*zip(asks, nodes, map(_devices, containers), strict=True)],
-            [*map(_without_level, self.planned)],
-        )
-        if spots != planned:
-            surplus = Counter(planned)
-            surplus.subtract((ask, node, tuple(devices)) for ask, node, devices in spots)
+        spots = asks, nodes, [*map(_devices, containers)]
+        if any(found != [*map(itemgetter(part), self.planned)] for part, found in enumerate(spots)):
+            surplus = Counter(map(_without_level, self.planned))
+            surplus.subtract((ask, node, tuple(devices)) for ask, node, devices in zip(*spots, strict=True))
             for (ask, node, devices), count in surplus.items():
                 for _ in range(abs(count)):
                     self.add(ask, node, devices, -1 if count > 0 else 1)
         self.planned = []
         self._note(containers, asks, nodes, 1)
+        if not self.touched.everything:
+            self.touched.containers.update(map(_id, containers))
 
     def _withdraw_plan(self) -> None:
         for ask, node, devices, _ in self.planned:

@@ -1,10 +1,8 @@
 """Free room on every node, down to each GPU device."""
 
-from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import islice
 from operator import and_
 
 import numpy as np
@@ -81,15 +79,29 @@ class Ledger:
             [row.data for row in each] for each in (self.free, self._weights)
         )
         self._loads = np.zeros(self.count, np.int64)
-        self._changed_at = np.zeros(self.count, np.int64)
-        self._stamps = self._changed_at.data
         self._sizes: dict[frozenset[tuple[str, int]], Size] = {}
         self._totals: dict[NodeSet, list[int]] = {}
-        self._latest: deque[int] = deque(maxlen=_FEW_CHANGES)
-        """The node of each of the last changes."""
-        self.version = self._loads_version = 0
+        self._changes: list[int] = []
+        """The node of each of the latest changes."""
+        self._forgotten, self._loads_version = 0, -1
         self.releases = 0
         """While this stands still free room only falls, so a node that was too full stays too full."""
+
+    @property
+    def version(self) -> int:
+        """How many changes there have been."""
+        return self._forgotten + len(self._changes)
+
+    def changed_since(self, version: int) -> Integers:
+        """Each node once. After long, that is all of them."""
+        if version < self._forgotten or self.version - version > self.count:
+            return np.arange(self.count)
+        return np.fromiter(set(self._changes[version - self._forgotten :]), np.int64)
+
+    def forget_old_changes(self) -> None:
+        if (old := len(self._changes) - self.count) > self.count:
+            del self._changes[:old]
+            self._forgotten += old
 
     @cached_property
     def _least(self) -> list[Size]:
@@ -144,10 +156,10 @@ class Ledger:
 
     def fitting(self, size: Size) -> NodeSet:
         if (behind := self.version - size.fitting_version) and not size.lacking:
-            if size.fitting_version < 1 or behind > len(self._latest):
+            if size.fitting_version < self._forgotten or behind > _FEW_CHANGES:
                 size.fitting = self._covering(self.free, size.needs)
             else:
-                for node in set(islice(reversed(self._latest), behind)):
+                for node in set(self._changes[-behind:]):
                     if self.fits(node, size) != size.fitting >> node & 1:
                         size.fitting ^= 1 << node
             size.fitting_version = self.version
@@ -192,9 +204,6 @@ class Ledger:
             self._loads[nodes] = FULL_LOAD - np.rint(np.maximum(unused, 0))
         return self._loads
 
-    def changed_since(self, version: int) -> Integers:
-        return (self._changed_at > version).nonzero()[0]
-
     def tightest_devices(self, node: int, size: Size) -> tuple[int, ...]:
         """The fullest devices that still fit, which leaves whole ones whole."""
         usable = sorted(
@@ -212,28 +221,24 @@ class Ledger:
             free[node] -= amount * times
         if devices:
             self._take_slices(node, [(device, size.per_device * times) for device in devices])
-        self._latest.append(node)
-        self._stamps[node] = self.version = self.version + 1
+        self._changes.append(node)
         if times < 0:
             self.releases += 1
 
     def give_back(self, nodes: list[int], sizes: Iterable[Size], devices: Iterable[Sequence[int]]) -> None:
         """As `take` with `times` of -1, for many containers."""
-        stamps, version = self._stamps, self.version + len(nodes)
         for node, size, slices in zip(nodes, sizes, devices, strict=True):
             for free, amount in size.takes:
                 free[node] += amount
             if slices:
                 self._take_slices(node, [(device, -size.per_device) for device in slices])
-            stamps[node] = version
-        self._latest.extend(nodes)
-        self.version, self.releases = version, self.releases + len(nodes)
+        self._changes += nodes
+        self.releases += len(nodes)
 
     def take_all(self, used: Integers, slices: Sequence[tuple[int, int, int]]) -> None:
         """The containers that already run, before anything else: their use by column and node, and each slice."""
-        self.version += 1
+        self._forgotten += 1
         self.free[: self._whole] -= used
-        self._changed_at[used.any(axis=0)] = self.version
         for node, device, amount in slices:
             if device < len(self.devices[node]):
                 self.devices[node][device] -= amount
@@ -271,8 +276,7 @@ class Ledger:
             self._columns[column][room.node] -= amount * times
         if room.slices:
             self._take_slices(room.node, [(device, amount * times) for device, amount in room.slices])
-        self._latest.append(room.node)
-        self._stamps[room.node] = self.version = self.version + 1
+        self._changes.append(room.node)
         if times < 0:
             self.releases += 1
 

@@ -31,8 +31,8 @@ class Records:
         self.requests_of: dict[int, tuple[int, ...]] = {}
         """By application."""
         self.of_request: _Groups = {}
-        self.on_node: _Groups = {}
-        self._share_groups()
+        self._by_node: _Groups | None = None
+        self._of_request = _Unshared(self.of_request)
         self.leaving: dict[int, Container] = {}
         """Those that are stopping or moving."""
         self.apply(
@@ -78,30 +78,45 @@ class Records:
         if changes.starved_since is not None:
             self.starved_since = dict(changes.starved_since)
 
+    @property
+    def on_node(self) -> _Groups:
+        """Kept from the first time that it is wanted. Without violations, tags or preemption, that may be never."""
+        if self._by_node is None:
+            by_node: _Groups = defaultdict(dict)
+            for key, container in self.containers.items():
+                by_node[container.node][key] = container
+            self._by_node = dict(by_node)
+            self._on_node = _Unshared(self._by_node)
+        return self._by_node
+
     def drop_containers(self, ids: Iterable[int]) -> None:
         for key in ids:
             if old := self.containers.pop(key, None):
-                del self._of_request[old.request][key], self._on_node[old.node][key]
-                self.leaving.pop(key, None)
+                del self._of_request[old.request][key]
+                if self._by_node is not None:
+                    del self._on_node[old.node][key]
+                if self.leaving:
+                    self.leaving.pop(key, None)
 
     def put_containers(self, changed: Iterable[Container]) -> None:
         """A container keeps its request and its node for life."""
-        containers, leaving = self.containers, self.leaving
-        of_request, on_node = self._of_request, self._on_node
+        containers, leaving, of_request = self.containers, self.leaving, self._of_request
         for new in changed:
             key = new.id
-            containers[key] = of_request[new.request][key] = on_node[new.node][key] = new
+            containers[key] = of_request[new.request][key] = new
+            if self._by_node is not None:
+                self._on_node[new.node][key] = new
             if new.stopping or new.moving:
                 leaving[key] = new
             elif leaving:
                 leaving.pop(key, None)
 
     def copy(self) -> "Records":
+        self._share_groups()
         twin = copy(self)
         for name, value in vars(self).items():
             if type(value) is dict:
                 setattr(twin, name, value.copy())
-        self._share_groups()
         twin._share_groups()
         return twin
 
