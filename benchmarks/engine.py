@@ -15,6 +15,7 @@ from benchmarks import workloads
 from benchmarks.results import ENGINE, Result
 from benchmarks.validity import check
 from benchmarks.workloads import Placement, Workload, ending
+from cluster.apps import OBJECTS_BETWEEN_COLLECTIONS
 
 
 def amounts(size: workloads.Size) -> dict[str, int]:
@@ -70,6 +71,7 @@ def run_engine(workload: Workload) -> Result:
     """Every request is old enough to hold room, which is the dearer case."""
     snapshot = snapshot_of(workload)
     now, limit = snapshot.settings.hold_wait, sum(each.count for each in workload.applications) + 1
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # as in a worker
     gc.freeze()  # or the engine would pay for collecting around the benchmark's own records
     started = time.perf_counter()
     engine = scheduler.Engine(snapshot)

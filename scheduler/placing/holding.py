@@ -241,7 +241,7 @@ class Holding:
 
     def _rivals(self, nodes: NodeSet) -> list[Held]:
         holders = (held for held in self.holds.held if held.nodes & nodes and not held.claim)
-        return [held for held in holders if not nodes & ~held.candidates]
+        return [held for held in holders if nodes & held.candidates == nodes]
 
     def _is_crowded(self, nodes: NodeSet, for_gang: bool) -> bool:
         key = nodes, for_gang, self.holds.edition

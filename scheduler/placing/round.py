@@ -1,10 +1,8 @@
 """One scheduling round."""
 
-import gc
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from scheduler.fairness.turns import Turns
@@ -38,20 +36,7 @@ def run_round(
     """
     if state.settings.paused:
         return Plan(holds=[hold for hold in state.records.holds if hold.claim], offending_moves={*offenders})
-    with _without_garbage_collection():
-        return _Round(state, limit, patience).run(offenders, preempting and state.settings.preemption)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """What a round makes stays in use until its end, and the collector would go over it all again and again."""
-    if was_on := gc.isenabled():
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
+    return _Round(state, limit, patience).run(offenders, preempting and state.settings.preemption)
 
 
 class _Parked:
@@ -162,10 +147,7 @@ class _Round:
         """To start or to hold. A hundred queues may wait for the same few shapes, and each is judged once."""
         verdicts: dict[Hashable, bool] = {}
         for ask in asks:
-            is_usual = not (
-                ask.rules or ask.fed or ask.request.gang or ask.app.together or ask.app.has_limits
-            )
-            key = (ask.shape, len(ask.rungs), ask.may_hold) if is_usual and ask.aged_since is None else ask
+            key = (ask.filed and ask.filed[0].kind) or ask
             if key not in verdicts:
                 nodes = ask.rungs[-1].nodes
                 verdicts[key] = bool(nodes) and (

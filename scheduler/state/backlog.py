@@ -150,7 +150,9 @@ class Backlog:
             app if app.together else None, config.preempts,
         )  # fmt: skip
         if (cohort := self.cohorts.get(key)) is None:
-            cohort = self.cohorts[key] = Cohort(key, uniform)
+            is_usual = uniform and aged is None and not (request.gang or app.has_limits)
+            kind = (ask.shape, len(ask.rungs), ask.may_hold) if is_usual else None
+            cohort = self.cohorts[key] = Cohort(key, uniform, kind)
         entry = place_in_line(ask, ORDINARY if aged is None else aged)
         insort(cohort.entries, entry)
         cohort.pending += ask.pending

@@ -1,6 +1,6 @@
 """Applications and requests, as the engine counts them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -112,6 +112,8 @@ class Cohort:
     key: tuple[object, ...]
     uniform: bool
     """If one of them cannot start, none can."""
+    kind: Hashable
+    """It is the same for cohorts that find room, and may hold it, alike. None if more than their shape decides."""
     entries: list[tuple[Any, ...]] = field(default_factory=list)
     """In the order of their turns: each is a sort key, with its request at the end."""
     pending: int = 0
