@@ -3,6 +3,7 @@
 import pytest
 
 from scheduler import Headroom, headroom, parse_amounts
+from scheduler.fairness.turns import Turns
 from tests.scheduler.harness import Cluster
 
 CPU = {"cpu": 1}
@@ -159,3 +160,22 @@ def test_headroom_includes_held_room_when_the_asker_would_come_before_the_holder
     leaf = cluster.queue("b")
     assert cluster.holds
     assert headroom(cluster.snapshot(), cluster.now, {"cpu": 1000}, queue=leaf).fits == 4
+
+
+@pytest.mark.parametrize("waited", [0, 10**6])
+def test_an_applications_requests_go_by_their_priority_even_when_all_have_aged(cluster, waited):
+    application = cluster.application()
+    low, high = (cluster.submit(1, {"cpu": 6}, application, priority=each) for each in (1, 2))
+    cluster.advance(waited)
+    assert [each.request for each in cluster.round().placements] == [high, low]
+
+
+def test_the_requests_of_a_large_application_are_put_back_once_each(monkeypatch):
+    cluster, moves, put_back = Cluster(), [], Turns._put_back
+    cluster.node("n", cpu=1000)
+    first, second = cluster.application(), cluster.application()
+    requests = [cluster.submit(2, CPU, each) for _ in range(100) for each in (first, second)]
+    monkeypatch.setattr(Turns, "_put_back", lambda *arguments: moves.append(1) or put_back(*arguments))
+    placed = [each.request for each in cluster.round().placements]
+    assert placed == [each for pair in zip(requests[::2], requests[1::2], strict=True) for each in pair * 2]
+    assert len(moves) <= len(requests)
