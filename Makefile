@@ -21,7 +21,7 @@ run: install
 
 # Three workers even on two cores, since the tests that run servers spend much of their time waiting.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadscope $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -2,13 +2,28 @@
 
 import shutil
 from contextlib import contextmanager
+from functools import cache
 
 import httpx
 import psutil
+from django.conf import settings
 
-from benchmarks.installation import Server
+from benchmarks.installation import Installation, Server
 from benchmarks.servers import Postgres, Redis, postgres_programs
 from tests.shared_data import skip_unless
+
+
+@cache
+def _migrated():
+    installation = Installation(settings.TREADLE_HOME / "migrated")
+    installation.run("migrate")
+    return installation.home
+
+
+def installed(home, **env):
+    """With its SQLite tables made already, which takes a new installation longer than most tests."""
+    shutil.copytree(_migrated(), home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("secret*"))
+    return Installation(home, **env)
 
 
 @contextmanager

@@ -46,6 +46,9 @@ _ALSO_LOCAL = ("status", "why")
 
 
 def main() -> None:
+    # Most commands are mostly imports, in which there is no garbage to look for; nor is there any need at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     if arguments in ([], ["-h"], ["--help"]):
         print(_OVERVIEW)
@@ -56,9 +59,6 @@ def main() -> None:
     elif arguments[0] == "agent":
         sys.exit(clients.main("agent", arguments[1:], "cluster.agent.command"))
     elif arguments[0] in clients.NAMES and (arguments[0] not in _ALSO_LOCAL or _asks_a_server(arguments)):
-        # Such a command is mostly imports, in which there is no garbage to look for; nor is there any need at the exit.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
         sys.exit(clients.main(arguments[0], arguments[1:]))
     else:
         _run_here(arguments)
@@ -125,6 +125,9 @@ def _run_django(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cluster.site.settings")
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # or NumPy starts one for each core, and none is needed
     if arguments[0] == "kubernetes":  # a way in of its own, which Django's commands may not import
         django.setup()
         from cluster.kubernetes.command import main as run_bridge

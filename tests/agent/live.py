@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from benchmarks.installation import Installation, kill
+from benchmarks.installation import kill
 from benchmarks.servers import free_port, wait_until
-from tests.servers import serving
+from tests.servers import installed, serving
 
 SHARED = "--shared-account" if os.geteuid() else "--allow-root"
 
@@ -18,7 +18,7 @@ class LiveCluster:
         self.agent_options, self.cores = agent_options, cores
         self.folder, self.port, self.agents = folder, free_port(), {}
         self.url = f"http://127.0.0.1:{self.port}"
-        self.installation = Installation(folder / "server", TREADLE_SERVER=self.url, **env)
+        self.installation = installed(folder / "server", TREADLE_SERVER=self.url, **env)
         self.serving = ExitStack()
         self.agent_token = self.installation.token("robot", "--role=agent")
 

@@ -4,17 +4,16 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.installation import Installation
 from benchmarks.servers import wait_until
 from tests.api.clients import CLUSTER, job
-from tests.servers import is_gone, redis_server, serving
+from tests.servers import installed, is_gone, redis_server, serving
 
 
 @pytest.fixture(params=["file broker", "redis"])
 def installation(request, tmp_path):
     with ExitStack() as stack:
         url = stack.enter_context(redis_server(tmp_path)).url if request.param == "redis" else ""
-        yield Installation(tmp_path / "home", REDIS_URL=url)
+        yield installed(tmp_path / "home", REDIS_URL=url)
 
 
 def run_to_completion(client, name):

@@ -8,10 +8,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.installation import Installation
 from benchmarks.servers import free_port
 from tests.openid.provider import openid_provider
-from tests.servers import serving
+from tests.servers import installed, serving
 from tests.shared_data import skip_unless
 
 PATIENCE = 60_000
@@ -98,7 +97,7 @@ def browser_context(tmp_path_factory, port, provider):
         "CLIENT_SECRET": "secret",
         "ROLES": "submitter=lab",
     }
-    installation = Installation(home, **{f"TREADLE_OIDC_{name}": value for name, value in client.items()})
+    installation = installed(home, **{f"TREADLE_OIDC_{name}": value for name, value in client.items()})
     installation.run("load", home / "cluster.yaml")
     installation.run("schedule")
     with logged_in(installation, port=port) as context:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.installation import Installation
 from tests.dashboard.test_browser import (
     assert_accessible,
     comes_to_say,
@@ -18,11 +17,12 @@ from tests.dashboard.test_browser import (
     press,
     preview_and_apply,
 )
+from tests.servers import installed
 
 
 @pytest.fixture(scope="module")
 def browser_context(tmp_path_factory):
-    with logged_in(Installation(tmp_path_factory.mktemp("demo")), "--demo") as context:
+    with logged_in(installed(tmp_path_factory.mktemp("demo")), "--demo") as context:
         yield context
 
 

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.installation import Installation
 from tests.dashboard.test_browser import assert_accessible, follow, logged_in, page, press  # noqa: F401
+from tests.servers import installed
 from tests.shared_data import shared_path
 
 REPLAY = 300_000
@@ -15,7 +15,7 @@ REPLAY = 300_000
 
 @pytest.fixture(scope="module")
 def installation(tmp_path_factory):
-    made = Installation(tmp_path_factory.mktemp("planning"))
+    made = installed(tmp_path_factory.mktemp("planning"))
     made.token()
     made.run("shell", "-c", "from tests.planning.histories import contended_week; contended_week()")
     return made

@@ -1,5 +1,6 @@
 """Small random clusters, and the settings that every property test shares."""
 
+import math
 import os
 from collections.abc import Callable
 from random import Random
@@ -18,9 +19,13 @@ _TAGS = ("x", "y", "z")
 
 
 def examples(count: int) -> settings:
-    """The same examples on every run. TREADLE_EXAMPLES multiplies their number."""
+    """The same examples on every run: all of them in CI, and elsewhere the first quarter.
+
+    TREADLE_EXAMPLES=20 asks for twenty times `count`.
+    """
+    part = float(os.environ.get("TREADLE_EXAMPLES") or (1 if os.environ.get("CI") else 0.25))
     return settings(
-        max_examples=count * int(os.environ.get("TREADLE_EXAMPLES", "1")),
+        max_examples=math.ceil(count * part),
         derandomize=True,
         database=None,
         deadline=None,

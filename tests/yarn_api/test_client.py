@@ -2,15 +2,14 @@
 
 from yarn_api_client import ResourceManager
 
-from benchmarks.installation import Installation
 from benchmarks.servers import wait_until
 from tests.api.clients import CLUSTER
-from tests.servers import serving
+from tests.servers import installed, serving
 
 
 def test_yarn_api_client_reads_submits_and_kills(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with serving(Installation(tmp_path / "home")) as treadle:
+    with serving(installed(tmp_path / "home")) as treadle:
         treadle.post("/api/v1/apply/", content=CLUSTER).raise_for_status()
 
         def with_token(request):
