@@ -19,9 +19,10 @@ install: .venv/.installed
 run: install
 	$(BIN)/treadle serve --demo $(ARGS)
 
-# Three workers even on two cores, since the tests that run servers spend much of their time waiting.
+# Four workers even on two cores, since the tests that run servers spend much of their time waiting.
+# Those of one file share a server.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 3 --dist loadscope $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -14,16 +14,21 @@ from tests.shared_data import skip_unless
 
 
 @cache
-def _migrated():
-    installation = Installation(settings.TREADLE_HOME / "migrated")
-    installation.run("migrate")
-    return installation.home
+def _original():
+    installation = Installation(settings.TREADLE_HOME / "original")
+    return installation, {"admin": installation.token(), "robot": installation.token("robot", "--role=agent")}
 
 
-def installed(home, **env):
-    """With its SQLite tables made already, which takes a new installation longer than most tests."""
-    shutil.copytree(_migrated(), home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("secret*"))
-    return Installation(home, **env)
+class Installed(Installation):
+    """A copy of one that has its tables, `admin` and an agents' `robot`. Making those takes longer than most tests."""
+
+    def __init__(self, home, **env):
+        original, self._tokens = _original()
+        super().__init__(home, TREADLE_ADMIN_PASSWORD=original.env["TREADLE_ADMIN_PASSWORD"], **env)
+        shutil.copytree(original.home, home, dirs_exist_ok=True)
+
+    def token(self, user="admin", *options):
+        return self._tokens.get(user) or super().token(user, *options)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Access to test data and tools that are not in the repository. What a laptop may skip, CI must run."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,9 @@ def shared_path(relative: str | Path) -> Path:
     folder = os.environ.get("TREADLE_SHARED_DATA", "")
     skip_unless(folder, "set TREADLE_SHARED_DATA to the folder that holds corpus/ and yarn/")
     return Path(folder, relative)
+
+
+def skip_without_benchmarks() -> None:
+    skip_unless(
+        find_spec("hyperqueue"), "runs a benchmark; `make .venv/.installed-bench` installs what they need"
+    )

@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+import scheduler
 from cluster.documents.apply import apply_document
 from cluster.formats import read_bytes
 from cluster.models import Cluster, Container, Request
@@ -15,7 +16,8 @@ from cluster.operations.change import changing
 from cluster.operations.work import containers
 from cluster.operations.work.books import live
 from cluster.queries.engine import feed, follower
-from cluster.queries.engine.invariants import breaches
+from cluster.queries.engine.invariants import counter_breaches
+from cluster.queries.engine.quarantine import set_aside
 from cluster.queries.engine.report import report
 from cluster.rounds.round import run_round
 from cluster.rounds.survey import survey
@@ -66,16 +68,20 @@ class World:
 
     def round(self):
         """One round, which may add no breach of an invariant."""
-        before = {(breach.code, breach.subject) for breach in breaches() if breach.editable}
+        with follower.following() as kept:
+            earlier = kept.engine.snapshot()
         plan = run_round(self.now)
-        new = [breach for breach in breaches() if (breach.code, breach.subject) not in before]
-        assert not new
-        self.assert_kept_state_is_true()
+        stored = feed.read_snapshot()[1]
+        if found := [*counter_breaches(), *scheduler.breaches(stored)]:
+            before = {(each.code, each.subject) for each in scheduler.breaches(earlier) if each.editable}
+            assert not [each for each in found if (each.code, each.subject) not in before]
+        self.assert_kept_state_is_true(stored)
         return plan
 
-    def assert_kept_state_is_true(self):
+    def assert_kept_state_is_true(self, stored=None):
+        usable, _ = set_aside(stored or feed.read_snapshot()[1])
         with follower.following() as kept:
-            assert kept.engine.snapshot() == feed.read_whole().given_to(None).snapshot()
+            assert kept.engine.snapshot() == scheduler.Engine(usable).snapshot()
 
     def settle(self):
         for _ in range(100):

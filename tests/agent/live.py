@@ -8,7 +8,7 @@ import psutil
 
 from benchmarks.installation import kill
 from benchmarks.servers import free_port, wait_until
-from tests.servers import installed, serving
+from tests.servers import Installed, serving
 
 SHARED = "--shared-account" if os.geteuid() else "--allow-root"
 
@@ -18,9 +18,9 @@ class LiveCluster:
         self.agent_options, self.cores = agent_options, cores
         self.folder, self.port, self.agents = folder, free_port(), {}
         self.url = f"http://127.0.0.1:{self.port}"
-        self.installation = installed(folder / "server", TREADLE_SERVER=self.url, **env)
+        self.installation = Installed(folder / "server", TREADLE_SERVER=self.url, **env)
         self.serving = ExitStack()
-        self.agent_token = self.installation.token("robot", "--role=agent")
+        self.agent_token = self.installation.token("robot")
 
     def start_server(self):
         self.http = self.serving.enter_context(serving(self.installation, port=self.port))

@@ -14,6 +14,7 @@ from cluster.queries.agents.news import news_of
 from scheduler import InputError
 from tests.agent.pretend import PretendAgent
 from tests.api.clients import client_for
+from tests.scheduler.generated import how_many
 from tests.world import document
 
 BOOKS = "nodes: [{name: books, resources: {cpu: 64}}]"
@@ -285,7 +286,7 @@ def test_an_edit_of_retries_does_not_rewrite_what_happened(world, agent, before,
 
 def test_however_its_count_is_edited_a_command_completes_each_index_once(world, agent):
     random = Random(1)
-    for number in range(12):
+    for number in range(how_many(12)):
         name, count, done = f"job{number}", 5, []
         world.submit(name, count, command="true")
         while (application := Application.objects.get(name=name)).finished_at is None:

@@ -14,6 +14,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from cluster.queries.engine import follower
 from tests.api.clients import job
+from tests.scheduler.generated import how_many
 
 COMMITTED = Path(__file__).parents[2] / "docs" / "openapi.yaml"
 REGENERATE = "treadle spectacular --file docs/openapi.yaml"
@@ -61,7 +62,7 @@ def test_generated_requests_find_no_server_error_and_no_answer_outside_the_schem
         check(operation.Case(path_parameters=real))
 
         @settings(
-            max_examples=6,
+            max_examples=how_many(6),
             derandomize=True,
             database=None,
             deadline=None,

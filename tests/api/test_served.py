@@ -6,14 +6,14 @@ import pytest
 
 from benchmarks.servers import wait_until
 from tests.api.clients import CLUSTER, job
-from tests.servers import installed, is_gone, redis_server, serving
+from tests.servers import Installed, is_gone, redis_server, serving
 
 
 @pytest.fixture(params=["file broker", "redis"])
 def installation(request, tmp_path):
     with ExitStack() as stack:
         url = stack.enter_context(redis_server(tmp_path)).url if request.param == "redis" else ""
-        yield installed(tmp_path / "home", REDIS_URL=url)
+        yield Installed(tmp_path / "home", REDIS_URL=url)
 
 
 def run_to_completion(client, name):

@@ -6,11 +6,12 @@ from benchmarks.commands.comparison import SYSTEMS, Comparison, compare, obstacl
 from benchmarks.commands.method import Size, System, Timings, seconds_to_run
 from benchmarks.commands.slurm import ATTACHED
 from benchmarks.commands.start_up import StartUp
-from tests.shared_data import skip_unless
+from tests.shared_data import skip_unless, skip_without_benchmarks
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_each_system_really_runs_the_commands(system):
+    skip_without_benchmarks()
     reason = obstacle(system)
     skip_unless(not reason, f"{system}: {reason}")
     timings = compare([system], Size(commands=2, runs=1, starts=1)).timings[system]

@@ -7,12 +7,14 @@ from benchmarks.costs.documents import arriving_jobs
 from benchmarks.costs.loads import LOADS
 from cluster.schema.base import parse
 from cluster.schema.document import Document
+from tests.shared_data import skip_without_benchmarks
 
 TINY = 0.008
 
 
 @pytest.mark.parametrize("case", ["submission", "previews", "retention", "dry-runs"])
 def test_a_tiny_run_of_each_kind_of_case_gives_ratios(case):
+    skip_without_benchmarks()
     costs = measure_costs([case], TINY)
     if costs.unsupported:
         pytest.skip(costs.unsupported[0].reason)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.servers import free_port
 from tests.openid.provider import openid_provider
-from tests.servers import installed, serving
+from tests.servers import Installed, serving
 from tests.shared_data import skip_unless
 
 PATIENCE = 60_000
@@ -97,7 +97,7 @@ def browser_context(tmp_path_factory, port, provider):
         "CLIENT_SECRET": "secret",
         "ROLES": "submitter=lab",
     }
-    installation = installed(home, **{f"TREADLE_OIDC_{name}": value for name, value in client.items()})
+    installation = Installed(home, **{f"TREADLE_OIDC_{name}": value for name, value in client.items()})
     installation.run("load", home / "cluster.yaml")
     installation.run("schedule")
     with logged_in(installation, port=port) as context:

@@ -17,12 +17,12 @@ from tests.dashboard.test_browser import (
     press,
     preview_and_apply,
 )
-from tests.servers import installed
+from tests.servers import Installed
 
 
 @pytest.fixture(scope="module")
 def browser_context(tmp_path_factory):
-    with logged_in(installed(tmp_path_factory.mktemp("demo")), "--demo") as context:
+    with logged_in(Installed(tmp_path_factory.mktemp("demo")), "--demo") as context:
         yield context
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.test_browser import assert_accessible, follow, logged_in, page, press  # noqa: F401
-from tests.servers import installed
+from tests.servers import Installed
 from tests.shared_data import shared_path
 
 REPLAY = 300_000
@@ -15,8 +15,7 @@ REPLAY = 300_000
 
 @pytest.fixture(scope="module")
 def installation(tmp_path_factory):
-    made = installed(tmp_path_factory.mktemp("planning"))
-    made.token()
+    made = Installed(tmp_path_factory.mktemp("planning"))
     made.run("shell", "-c", "from tests.planning.histories import contended_week; contended_week()")
     return made
 

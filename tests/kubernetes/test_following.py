@@ -18,7 +18,7 @@ from cluster.models import Bridge, Node, Violation
 from cluster.operations.kubernetes.lease import LeaseLost
 from cluster.queries.inventory.labels import label_map
 from tests.kubernetes.bridged import path
-from tests.servers import installed
+from tests.servers import Installed
 
 
 def test_a_list_is_read_to_its_last_page(cluster, monkeypatch):
@@ -144,7 +144,7 @@ def test_in_a_pod_it_uses_the_mounted_service_account(plane, tmp_path, monkeypat
 
 
 def test_the_command_follows_a_cluster_until_it_is_told_to_forget_it(plane, tmp_path):
-    installation = installed(tmp_path)
+    installation = Installed(tmp_path)
     installation.run("schedule")
     plane.create([node("n1"), pod("web/a")])
     with BridgeProcess(installation, plane.kubeconfig).running() as bridge:

@@ -1,6 +1,5 @@
 """A replay of the unchanged cluster against what the real operations and rounds did."""
 
-import os
 from datetime import timedelta
 
 import pytest
@@ -9,8 +8,9 @@ from cluster.documents.replaying.replay import replay
 from cluster.documents.replaying.what_if import WhatIf
 from cluster.models import Container
 from tests.planning.histories import TEAMS, History, varied
+from tests.scheduler.generated import how_many
 
-SEEDS = range(5, 5 + 2 * int(os.environ.get("TREADLE_EXAMPLES", "1")))
+SEEDS = range(5, 5 + how_many(2))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -8,7 +8,7 @@ from benchmarks.installation import Installation
 from cluster.storage.transfer import back_up, restore_backup
 from scheduler import InputError
 from tests.production.releases.record import fill
-from tests.servers import installed, postgres_server
+from tests.servers import Installed, postgres_server
 
 SIGN_IN = """
 from cluster.operations.accounts.identities import Person, sign_in
@@ -20,7 +20,7 @@ with changing(None) as change:
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    installation = installed(tmp_path_factory.mktemp("original"))
+    installation = Installed(tmp_path_factory.mktemp("original"))
     fill(installation)
     installation.run("shell", "--command", SIGN_IN)
     installation.backup = installation.home / "backup.sqlite3"

@@ -18,14 +18,17 @@ _EXPRESSIONS = ("ssd", "!ssd", "zone=a", "zone != a", "secure", "ssd || secure",
 _TAGS = ("x", "y", "z")
 
 
-def examples(count: int) -> settings:
-    """The same examples on every run: all of them in CI, and elsewhere the first quarter.
+def how_many(cases: int) -> int:
+    """All of them in CI, and elsewhere the first quarter. TREADLE_EXAMPLES=20 asks for twenty times as many."""
+    return math.ceil(
+        cases * float(os.environ.get("TREADLE_EXAMPLES") or (1 if os.environ.get("CI") else 0.25))
+    )
 
-    TREADLE_EXAMPLES=20 asks for twenty times `count`.
-    """
-    part = float(os.environ.get("TREADLE_EXAMPLES") or (1 if os.environ.get("CI") else 0.25))
+
+def examples(count: int) -> settings:
+    """The same examples on every run."""
     return settings(
-        max_examples=math.ceil(count * part),
+        max_examples=how_many(count),
         derandomize=True,
         database=None,
         deadline=None,

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.installation import Installation
-from tests.servers import installed, serving
+from tests.servers import Installed, serving
 
 NODES = "nodes: [{name: n1, resources: {cpu: 1}}]"
 
@@ -38,7 +38,7 @@ def test_a_dry_run_creates_no_admin_in_a_cluster_that_has_none(tmp_path):
 
 
 def test_with_a_server_named_status_and_why_ask_it_and_load_starts_no_cluster_here(tmp_path):
-    server = installed(tmp_path / "server")
+    server = Installed(tmp_path / "server")
     server.run("load", "-", stdin=f"{NODES}\napplications: [{{name: big, resources: {{cpu: 2}}}}]")
     with serving(server) as client:
         laptop = Installation(

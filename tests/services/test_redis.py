@@ -7,7 +7,7 @@ import redis
 from celery import Celery
 
 from benchmarks.servers import free_port, wait_until
-from tests.servers import installed, redis_server, serving
+from tests.servers import Installed, redis_server, serving
 from tests.services.certificates import certificate
 
 
@@ -30,8 +30,7 @@ def test_a_certificate_must_be_trusted_and_for_this_host(tmp_path, names, is_tru
     shown, other = certificate(tmp_path, "redis", names), certificate(tmp_path, "other")
     with redis_server(tmp_path, shown) as server:
         authority = str((shown if is_trusted else other).file)
-        installation = installed(tmp_path / "home", REDIS_URL=server.url, SSL_CERT_FILE=authority)
-        installation.token()
+        installation = Installed(tmp_path / "home", REDIS_URL=server.url, SSL_CERT_FILE=authority)
         troubles = json.loads(installation.run("doctor", "--json", check=False).stdout)["broker"]
     assert [complaint in each["message"] for each in troubles] == [True] * bool(complaint)
 
@@ -41,7 +40,7 @@ def test_another_application_keeps_its_tasks_and_its_variables_do_not_redirect_o
         with Celery(broker=server.url, set_as_current=False) as neighbour:
             neighbour.send_task("billing.charge", ignore_result=True)
         before = set(store.keys())
-        installation = installed(
+        installation = Installed(
             tmp_path / "home", REDIS_URL=server.url, CELERY_BROKER_URL=f"{server.url[:-1]}5"
         )
         with serving(installation) as client:
@@ -56,5 +55,5 @@ def test_another_application_keeps_its_tasks_and_its_variables_do_not_redirect_o
 
 
 def test_rounds_go_on_while_redis_is_down(tmp_path):
-    with serving(installed(tmp_path, REDIS_URL=f"redis://127.0.0.1:{free_port()}/0")) as client:
+    with serving(Installed(tmp_path, REDIS_URL=f"redis://127.0.0.1:{free_port()}/0")) as client:
         assert places_work(client)

@@ -13,14 +13,14 @@ import pytest
 
 from cluster.queries.callers.rationing import PLACES
 from cluster.site.web.asgi import THREADS
-from tests.servers import installed, serving
+from tests.servers import Installed, serving
 
 NEWS = "/api/v1/agents/news/"
 
 
 @pytest.fixture(scope="module")
 def installation(tmp_path_factory):
-    return installed(tmp_path_factory.mktemp("home"))
+    return Installed(tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +148,7 @@ def test_headers_without_end_are_refused(client):
 
 
 def test_a_server_that_stops_first_answers_those_who_wait(tmp_path):
-    with serving(installed(tmp_path)) as client:
+    with serving(Installed(tmp_path)) as client:
         client.get("/healthz")
         link = begin(client, f"GET {NEWS}?node=n1&after=0")
         assert not answered([link], 1)

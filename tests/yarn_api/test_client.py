@@ -4,12 +4,12 @@ from yarn_api_client import ResourceManager
 
 from benchmarks.servers import wait_until
 from tests.api.clients import CLUSTER
-from tests.servers import installed, serving
+from tests.servers import Installed, serving
 
 
 def test_yarn_api_client_reads_submits_and_kills(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with serving(installed(tmp_path / "home")) as treadle:
+    with serving(Installed(tmp_path / "home")) as treadle:
         treadle.post("/api/v1/apply/", content=CLUSTER).raise_for_status()
 
         def with_token(request):

@@ -16,11 +16,11 @@ def breaches() -> list[Breach]:
     """The engine's invariants, and that each request's counters agree with its containers."""
     with consistent_read():
         _, snapshot = read_snapshot()
-        counters = list(_counters())
+        counters = list(counter_breaches())
     return [*counters, *scheduler.breaches(snapshot)]
 
 
-def _counters() -> Iterator[Breach]:
+def counter_breaches() -> Iterator[Breach]:
     containers = dict(
         Container.objects.filter(ended_at=None).values_list("request").annotate(Count("id")).order_by()
     )
