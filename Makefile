@@ -20,9 +20,8 @@ run: install
 	$(BIN)/treadle serve --demo $(ARGS)
 
 # Four workers even on two cores, since the tests that run servers spend much of their time waiting.
-# Those of one file share a server.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

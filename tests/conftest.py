@@ -5,6 +5,16 @@ from cluster.queries.engine import follower
 from tests.world import World
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a server go to one worker: those of a file, and all that use the client's live cluster."""
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        item.add_marker(
+            pytest.mark.xdist_group("client" if file.startswith("tests/client/test_live") else file)
+        )
+
+
 @pytest.fixture(autouse=True)
 def no_state_is_kept_from_another_test():
     """Its changes were rolled back, which no real database does to what it has committed."""

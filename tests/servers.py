@@ -1,22 +1,29 @@
 """The throw-away servers of `benchmarks`, as tests use them."""
 
+import fcntl
+import os
 import shutil
 from contextlib import contextmanager
-from functools import cache
+from pathlib import Path
 
 import httpx
 import psutil
-from django.conf import settings
 
 from benchmarks.installation import Installation, Server
 from benchmarks.servers import Postgres, Redis, postgres_programs
 from tests.shared_data import skip_unless
 
 
-@cache
 def _original():
-    installation = Installation(settings.TREADLE_HOME / "original")
-    return installation, {"admin": installation.token(), "robot": installation.token("robot", "--role=agent")}
+    """Made once in a run, by the worker that first needs it."""
+    folder = Path(os.environ["TREADLE_TEST_FOLDER"])
+    installation = Installation(folder / "original", TREADLE_ADMIN_PASSWORD="the tests' password")
+    with open(folder / "tokens", "a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if not os.path.getsize(file.name):
+            print(installation.token(), installation.token("robot", "--role=agent"), file=file)
+        file.seek(0)
+        return installation, dict(zip(("admin", "robot"), file.read().split(), strict=True))
 
 
 class Installed(Installation):

@@ -7,6 +7,7 @@ import tempfile
 
 os.environ["TREADLE_HOME"] = tempfile.mkdtemp(prefix="treadle-test-")
 atexit.register(shutil.rmtree, os.environ["TREADLE_HOME"], ignore_errors=True)
+os.environ.setdefault("TREADLE_TEST_FOLDER", os.environ["TREADLE_HOME"])  # the same for all workers of a run
 os.environ["DATABASE_URL"] = os.environ.get("TREADLE_TEST_DATABASE_URL", "")
 os.environ["REDIS_URL"] = ""
 

@@ -21,5 +21,5 @@ def shared_path(relative: str | Path) -> Path:
 
 def skip_without_benchmarks() -> None:
     skip_unless(
-        find_spec("hyperqueue"), "runs a benchmark; `make .venv/.installed-bench` installs what they need"
+        find_spec("environ"), "runs a benchmark; `make .venv/.installed-bench` installs what they need"
     )

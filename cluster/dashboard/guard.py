@@ -10,6 +10,7 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.urls import Resolver404, resolve, reverse
 from django.utils.cache import add_never_cache_headers
+from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
@@ -24,6 +25,8 @@ class Visit(HttpRequest):
 
 
 def guarded(view: View, permission: str = "read") -> View:
+    view = require_http_methods(["GET", "HEAD", "POST"])(view)
+
     @wraps(view)
     def guard(request: Any, **arguments: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:

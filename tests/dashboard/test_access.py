@@ -102,3 +102,8 @@ def test_changing_ones_own_password_is_audited(operator):
     assert operator.user.check_password("a long phrase 1")
     assert Event.objects.get().action == "password_changed"
     assert operator.get("/").status_code == 200
+
+
+@pytest.mark.parametrize("method", ["put", "patch", "delete"])
+def test_a_page_does_not_answer_as_if_it_had_made_a_change(operator, method):
+    assert getattr(operator, method)("/nodes/").status_code == 405
