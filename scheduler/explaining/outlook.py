@@ -13,6 +13,7 @@ from scheduler.fairness.shares import fair_shares
 from scheduler.language.nodesets import NodeSet, members
 from scheduler.language.resources import Amounts
 from scheduler.placing.holds import Holds
+from scheduler.placing.rehearsal import could_ever_start
 from scheduler.snapshot import Node, Snapshot
 from scheduler.state.cluster import State
 from scheduler.state.queues import Account, QueueState
@@ -131,7 +132,7 @@ class Outlook:
     @cached_property
     def _due(self) -> dict[QueueState, list[float]]:
         self.close()
-        return fair_shares(self._state)
+        return fair_shares(self._state, could_ever_start)
 
     def _share(self, queue: QueueState) -> QueueShare:
         kinds, (share, column) = self._state.ledger.kinds, queue.account.dominant()

@@ -1,7 +1,7 @@
 """Fair share: the amounts that each queue is due now, given everyone's demand and where it can run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -32,10 +32,12 @@ class _Stream:
     demand: Floats
 
 
-def fair_shares(state: State) -> dict[QueueState, list[float]]:
+def fair_shares(
+    state: State, could_ever_start: Callable[[State, Ask], bool]
+) -> dict[QueueState, list[float]]:
     """By ledger column, for the queues that have any demand."""
     state.refile()
-    streams, past = _streams(state), Past(state)
+    streams, past = _streams(state, _demanded(state, could_ever_start)), Past(state)
     queues = {queue for stream in streams for queue in stream.queue.lineage}
     offsets = {queue: past.of_queue(queue) for queue in queues if weight_of_past(queue.parent)}
     question = [(stream.queue, stream.nodes, stream.demand.tolist()) for stream in streams], offsets
@@ -51,13 +53,13 @@ def fair_shares(state: State) -> dict[QueueState, list[float]]:
     return answer
 
 
-def _demanded(state: State) -> Counter[Crew]:
+def _demanded(state: State, could_ever_start: Callable[[State, Ask], bool]) -> Counter[Crew]:
     """Live containers, and those waiting unless no amount of free room would start them."""
     counts = Counter({crew: crew.live for crew in state.crews.values() if crew.live})
-    could_ever_fit = cache(state.could_ever_fit)
+    is_possible = cache(could_ever_start)
 
     def is_startable(ask: Ask) -> bool:
-        return (not ask.is_group or could_ever_fit(ask.unit[0])) and _is_startable(state, ask)
+        return (not ask.is_group or is_possible(state, ask.unit[0])) and _is_startable(state, ask)
 
     for cohort in state.backlog.cohorts.values():
         if cohort.uniform:
@@ -98,9 +100,9 @@ def _user_caps(crew: Crew) -> Iterator[tuple[Account, int, int]]:
             yield from ((account, c, amount) for c, amount in crew.shape.size.amounts if c in account.max)
 
 
-def _streams(state: State) -> list[_Stream]:
+def _streams(state: State, counts: Counter[Crew]) -> list[_Stream]:
     """Summed in whole numbers and sorted, so that the order in which work came makes no difference."""
-    counts, present = _demanded(state), state.topology.present
+    present = state.topology.present
     by_user: Counter[tuple[Account, int]] = Counter()
     for crew, count in counts.items():
         for account, column, amount in _user_caps(crew) if crew.capped else ():

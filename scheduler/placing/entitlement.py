@@ -6,6 +6,7 @@ from functools import cached_property
 
 from scheduler.fairness.shares import fair_shares
 from scheduler.fairness.turns import floors_served
+from scheduler.placing.rehearsal import could_ever_start
 from scheduler.state.cluster import State
 from scheduler.state.demand import Ask
 from scheduler.state.queues import QueueState
@@ -17,7 +18,7 @@ class Entitlements:
     """Shares are as they were when it was made; use is as it is now."""
 
     def __init__(self, state: State) -> None:
-        self._state, self._shares = state, fair_shares(state)
+        self._state, self._shares = state, fair_shares(state, could_ever_start)
         self._nothing = [0.0] * len(state.ledger.kinds)
         self._lowest: dict[QueueState, float] = {}
 

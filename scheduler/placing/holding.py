@@ -9,7 +9,7 @@ import numpy as np
 from scheduler.language.nodesets import Integers, NodeSet, from_indexes
 from scheduler.placing.holds import Held, Holds
 from scheduler.placing.prospects import Prospect
-from scheduler.placing.rehearsal import starts_when_empty
+from scheduler.placing.rehearsal import could_ever_start
 from scheduler.state.demand import Ask
 from scheduler.state.queues import Account
 from scheduler.state.rules import Bound
@@ -79,9 +79,7 @@ class Holding:
             return False
         if not self.holds.holders.isdisjoint(ask.unit):
             return True
-        if not (self.open_to(ask) and self.state.could_ever_fit(ask)):
-            return False
-        if len(ask.unit) > 1 and not starts_when_empty(self.state, ask.app):
+        if not (self.open_to(ask) and could_ever_start(self.state, ask)):
             return False
         since = min(self.since.get(each, self.state.now) for each in ask.unit)
         drafts = [Held(each, {}, since, under_max=_count(each)) for each in ask.unit]

@@ -13,6 +13,7 @@ from scheduler.language.nodesets import NodeSet, from_indexes, to_mask
 from scheduler.placing.entitlement import MARGIN, Entitlements
 from scheduler.placing.holds import Held
 from scheduler.placing.placer import ANYWHERE, Placer
+from scheduler.placing.rehearsal import could_ever_start
 from scheduler.placing.victims import Victim, Victims, cost
 from scheduler.plan import Stop
 from scheduler.state.demand import Ask, Cohort, Spot
@@ -80,7 +81,7 @@ class Preemption:
 
     def _is_starved(self, cohort: Cohort) -> bool:
         ask = next((ask for ask in cohort if self._lacking.get(ask, 1) > 0), None)
-        return ask is not None and self._has_a_right(ask) and self.state.could_ever_fit(ask)
+        return ask is not None and self._has_a_right(ask) and could_ever_start(self.state, ask)
 
     def _has_a_right(self, ask: Ask) -> bool:
         return ask.app.config.preempts and (self.rights.is_owed(ask) or self.rights.outranks_someone(ask))

@@ -10,6 +10,10 @@ from scheduler.state.records import Records
 from scheduler.state.rules import bounds
 
 
+def could_ever_start(state: State, ask: Ask) -> bool:
+    return state.could_ever_fit(ask) and (len(ask.unit) < 2 or starts_when_empty(state, ask.app))
+
+
 def starts_when_empty(state: State, app: AppState) -> bool:
     """It is tried on the same cluster with nothing else in it, once for each way that it is asked for."""
     parts = [(ask.request, ask.pending, _leans_on_others(ask)) for ask in app.together]

@@ -179,3 +179,13 @@ def test_the_requests_of_a_large_application_are_put_back_once_each(monkeypatch)
     placed = [each.request for each in cluster.round().placements]
     assert placed == [each for pair in zip(requests[::2], requests[1::2], strict=True) for each in pair * 2]
     assert len(moves) <= len(requests)
+
+
+@pytest.mark.parametrize(("cores", "left_to_the_other"), [(6, 6), (4, 12)])
+def test_a_gang_of_requests_is_demand_only_if_its_parts_fit_together(cluster, cores, left_to_the_other):
+    cluster.submit(12, CPU, "other")
+    cluster.round()
+    gang = cluster.application("gangs", gang=True)
+    for _ in range(12 // cores):
+        cluster.submit(1, {"cpu": cores}, gang)
+    assert cluster.fair_share("cpu")["other"] == left_to_the_other
