@@ -1,8 +1,13 @@
 import pytest
 from django.contrib.auth.models import Group, User
+from hypothesis.internal.conjecture import providers
 
 from cluster.queries.engine import follower
 from tests.world import World
+
+# Hypothesis would draw on the constants of whichever modules a worker has imported, and no two runs would be alike.
+assert providers._get_local_constants
+providers._get_local_constants = providers.Constants
 
 
 @pytest.hookimpl(tryfirst=True)

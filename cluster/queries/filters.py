@@ -1,7 +1,7 @@
 """One filter set per kind of row, so that a page, its bulk actions, its CSV and the API all select alike."""
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import django_filters as filters
@@ -49,6 +49,20 @@ class _IdFilter(filters.NumberFilter):  # type: ignore[misc]
 
     def __init__(self, field_name: str, **options: Any) -> None:
         super().__init__(field_name, min_value=0, max_value=2**63 - 1, **options)
+
+
+class MomentField(forms.DateTimeField):
+    """In UTC, since PostgreSQL refuses some offsets that Python reads."""
+
+    def to_python(self, value: Any) -> datetime | None:
+        try:
+            return (moment := super().to_python(value)) and moment.astimezone(UTC)
+        except OverflowError:
+            raise forms.ValidationError(self.error_messages["invalid"], "invalid") from None
+
+
+class _MomentFilter(filters.IsoDateTimeFilter):  # type: ignore[misc]
+    field_class = MomentField
 
 
 class _FlagField(forms.Field):
@@ -152,7 +166,7 @@ class ApplicationFilter(_Filters):
     queue = _QueueFilter("queue", label="Queue")
     owner = filters.CharFilter("owner__username", label="Owner")
     unfinished = _FlagFilter("finished_at", lookup_expr="isnull", label="Unfinished")
-    active_since = filters.IsoDateTimeFilter(method="unfinished_at", label="Unfinished, or ended since")
+    active_since = _MomentFilter(method="unfinished_at", label="Unfinished, or ended since")
 
     class Meta:
         model = Application

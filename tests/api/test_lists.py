@@ -1,3 +1,5 @@
+from urllib.parse import urlencode
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -81,3 +83,11 @@ def test_a_bad_filter_is_refused_not_ignored(api, path, name, value):
 @pytest.mark.parametrize("path", LISTS)
 def test_a_misspelt_filter_does_not_select_everything(api, path):
     assert refusal(api.get(path, {"stat": "lost"})).startswith("unknown parameter 'stat'; this takes ")
+
+
+@pytest.mark.parametrize(
+    ("moment", "status"),
+    [("2020-07-19T18:33:19+22:16", 200), ("2020-07-19", 200), ("0001-01-01T00:00+23:00", 400)],
+)
+def test_a_moment_may_have_any_offset_that_leaves_it_in_the_calendar(api, moment, status):
+    assert api.get("applications/?" + urlencode({"active_since": moment})).status_code == status

@@ -95,6 +95,12 @@ def test_a_mistake_is_marked_at_its_field(operator, cluster, key, text, cause):
     assert not Replay.objects.exists()
 
 
+def test_a_period_may_be_typed_with_any_offset(operator, cluster):
+    since = timezone.localtime(timezone=timezone.get_fixed_timezone(22 * 60)) - timedelta(days=1)
+    assert ask(operator, since=since.isoformat()).status_code == 302
+    assert Replay.objects.get().since == since
+
+
 def test_a_replay_shows_its_progress_and_then_who_gains_and_who_loses(operator, world):
     contended_week(world)
     url = ask(operator, **{named("root.red", "weight"): "3"}).url

@@ -37,7 +37,7 @@ def examples(count: int) -> settings:
 
 
 def seeded(count: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Runs a test with each `seed` below `count`. Hypothesis's own integers change with the constants in the source."""
+    """Runs a test with each `seed` below `count`."""
     wanted = examples(count)
     return lambda test: wanted(given(seed=st.sampled_from(range(wanted.max_examples)))(test))
 

@@ -23,7 +23,7 @@ from cluster.operations.replays import ask_for_replay
 from cluster.queries.callers.rationing import take_turn
 from cluster.queries.engine.follower import following
 from cluster.queries.entries import Entry, queue_entry, settings_entry
-from cluster.queries.filters import whole_number
+from cluster.queries.filters import MomentField, whole_number
 from cluster.queries.planning.node_kinds import kinds_of
 from cluster.queries.wording import with_units
 from cluster.schema.base import parse
@@ -47,8 +47,8 @@ class Kind(NamedTuple):
 
 
 class WhatIfForm(forms.Form):
-    since = forms.DateTimeField(label="From", widget=_MOMENT)
-    until = forms.DateTimeField(label="To", widget=_MOMENT, required=False, help_text="Empty is now.")
+    since = MomentField(label="From", widget=_MOMENT)
+    until = MomentField(label="To", widget=_MOMENT, required=False, help_text="Empty is now.")
     placement = forms.ChoiceField(choices=[(each, each) for each in Cluster.Placement.values])
     preemption = forms.TypedChoiceField(
         choices=[(False, "off"), (True, "on")], coerce=lambda value: str(value) == "True"
