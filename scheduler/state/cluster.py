@@ -255,6 +255,8 @@ class State:
                 self._enter_ask(self.records.requests[key])
 
     def _count_leaving(self, containers: list[Container]) -> None:
+        if not containers:
+            return
         asks, nodes = self._whereabouts(containers)
         self.ledger.give_back(nodes, map(_size, asks), map(_devices, containers))
         by_ask = defaultdict(list)
@@ -266,6 +268,8 @@ class State:
 
     def _count_coming(self, containers: list[Container]) -> None:
         """What the last round placed is counted already; what of it has not come about is taken back."""
+        if not (containers or self.planned):
+            return
         asks, nodes = self._whereabouts(containers)
         spots = asks, nodes, [*map(_devices, containers)]
         if any(found != [*map(itemgetter(part), self.planned)] for part, found in enumerate(spots)):
