@@ -28,9 +28,8 @@ def do_chores(change: Change) -> None:
         _sample(change)
     if _prune(change):
         change.cluster.chores_at = change.now + _PAUSE_IN_PRUNING
-    if (
-        change.cluster.watch_at is None and presence.expected().exists()
-    ):  # an operator has revived a lost node
+    # An operator has revived a lost node.
+    if change.cluster.watch_at is None and presence.expected().exists():
         change.cluster.watch_at = change.now
 
 

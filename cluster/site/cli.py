@@ -125,9 +125,8 @@ def _run_django(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cluster.site.settings")
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # or NumPy starts one for each core, and none is needed
+    # NumPy would start a thread for each core, and none is needed.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments[0] == "kubernetes":  # a way in of its own, which Django's commands may not import
         django.setup()
         from cluster.kubernetes.command import main as run_bridge

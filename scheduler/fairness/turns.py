@@ -166,6 +166,7 @@ class Turns:
         if leaves:
             self._leave(owner)
         else:
+            # `place_in_line`, without fetching the records again for each container.
             priority, _, _, submitted_at, key, request_priority, request, _ = owner.heap[0]
             share = share_in_leaf(app)
             heapreplace(

@@ -29,7 +29,8 @@ _ask_footing = attrgetter(
     "constraint", "prefer",
 )  # fmt: skip
 _container_footing = attrgetter("devices", "ends_at", "stopping")
-_id, _request, _node, _devices, _ends_at, _stopping = map(itemgetter, range(6))
+_id, _request, _node = map(attrgetter, ("id", "request", "node"))
+_devices, _ends_at, _stopping = map(attrgetter, ("devices", "ends_at", "stopping"))
 _app, _size, _fed = map(attrgetter, ("app", "size", "fed"))
 _holder, _without_level = attrgetter("request", "claim"), itemgetter(0, 1, 2)
 

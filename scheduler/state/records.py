@@ -80,7 +80,7 @@ class Records:
 
     @property
     def on_node(self) -> _Groups:
-        """Kept from the first time that it is wanted. Without violations, tags or preemption, that may be never."""
+        """Kept once it has been wanted. Without copies, violations, tags or preemption, that may be never."""
         if self._by_node is None:
             by_node: _Groups = defaultdict(dict)
             for key, container in self.containers.items():
@@ -112,7 +112,7 @@ class Records:
                 leaving.pop(key, None)
 
     def copy(self) -> "Records":
-        self._share_groups()
+        self._share_groups()  # which builds `on_node` here, once, and not in each copy
         twin = copy(self)
         for name, value in vars(self).items():
             if type(value) is dict:

@@ -150,9 +150,8 @@ class _Play:
                     started_at=_moment(runs[0].started_at), finished_at=finished_at,
                 )  # fmt: skip
                 self._add_rows(past, application, each, runs)
-        requests = {
-            request.application_id: request for request in past.requests
-        }  # which is the request's id here
+        # In the simulation, a request has its application's id.
+        requests = {request.application_id: request for request in past.requests}
         for container in past.containers:
             container.preempted_for = requests.get(self._simulation.takers.get(container.id, 0))
         return past
