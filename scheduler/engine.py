@@ -13,6 +13,7 @@ from scheduler.placing.round import ROUND_LIMIT, run_round
 from scheduler.plan import Plan
 from scheduler.snapshot import Changes, Snapshot
 from scheduler.state.cluster import State
+from scheduler.state.following import follow
 from scheduler.state.records import Records
 
 _SLIP = 5
@@ -33,7 +34,7 @@ class Engine:
         state, self._state = self._state, None
         if state is None:
             self.records.apply(changes)
-        elif state.update(changes):
+        elif follow(state, changes):
             self._state = state
 
     def fork(self) -> "Engine":

@@ -15,6 +15,7 @@ from scheduler.plan import Placement
 from scheduler.snapshot import Changes, Snapshot
 from scheduler.state.cluster import State
 from scheduler.state.demand import Ask
+from scheduler.state.following import follow
 from scheduler.state.queues import Account
 from scheduler.state.records import Records
 
@@ -59,7 +60,7 @@ def suggest(records: Records, now: float, request: int) -> list[Fix]:
         before = [records.requests[int(key)] for key in fix.keys] if fix and fix.section == "requests" else []
         trial = state
         if fix and before:
-            state.update(Changes(requests=[replace(each, **fix.changes) for each in before]))
+            follow(state, Changes(requests=[replace(each, **fix.changes) for each in before]))
         elif fix:
             (changed := records.copy()).apply(
                 Changes(layout=fix.applied_to(records.layout), starved_since=records.starved_since)
@@ -67,7 +68,7 @@ def suggest(records: Records, now: float, request: int) -> list[Fix]:
             trial = State(changed, now)
         trial.advance(now)
         placements = run_round(trial, preempting=False).placements
-        state.update(Changes(requests=before))
+        follow(state, Changes(requests=before))
         return [placement for placement in placements if placement.request == request]
 
     anyway, fixes = len(started(None)), []

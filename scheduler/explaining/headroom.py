@@ -11,6 +11,7 @@ from scheduler.placing.round import ROUND_LIMIT, run_round
 from scheduler.snapshot import Application, Changes, Request
 from scheduler.state.cluster import State
 from scheduler.state.demand import Ask, Spot
+from scheduler.state.following import follow
 from scheduler.state.queues import UNLIMITED
 
 _NEWCOMER = 1 << 62
@@ -43,7 +44,7 @@ def headroom(
         waiting_since=now,
         has_command=account is not None,
     )
-    state.update(Changes(applications=[application], requests=[request]))
+    follow(state, Changes(applications=[application], requests=[request]))
     state.refile()
     ask, holds = state.asks[key], Holds(state)
     holds.restore()
@@ -55,7 +56,7 @@ def headroom(
     holds.drop(lambda _: True)
     if can_start and needs_a_round:
         fits = sum(placed.request == key for placed in run_round(state, preempting=False).placements)
-    state.update(Changes(ended_applications=[key]))
+    follow(state, Changes(ended_applications=[key]))
     return Headroom(usable, free, fits)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from bisect import insort
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush, heapreplace
 from operator import truediv
@@ -15,7 +15,9 @@ from scheduler.state.demand import AppState, Ask, Cohort, Seat
 from scheduler.state.queues import Account, QueueState
 
 _Entry = tuple[Any, ...]
-"""A sort key, with the contender that it stands for at the end. Keys differ before that is reached."""
+"""A sort key, with the request or the owner's line that it puts forward at the end. Keys differ before that."""
+_OWNER, _ASK = 5, 7
+"""Where that is. An index of -1 would take twice as long."""
 
 BELOW_MIN, WEIGHTED, LEFTOVERS = range(3)
 _BEFORE_ANY_WAIT = -1e12
@@ -45,66 +47,85 @@ def standing_in_leaf(seat: Seat, past: Past) -> list[float]:
 
 
 class _QueueLine:
-    __slots__ = ("age", "floors", "heap", "history", "is_leaf", "members", "parent", "past", "queue", "tier")
+    """Its heap has an entry for each child or owner with work in line."""
+
+    __slots__ = ("age", "floors", "heap", "history", "is_plain", "members", "parent", "past", "queue", "tier")
 
     def __init__(self, queue: QueueState, parent: "_QueueLine | None", past: Past) -> None:
-        self.queue, self.parent, self.is_leaf = queue, parent, not queue.children
+        self.queue, self.parent = queue, parent
         self.tier = WEIGHTED if queue.config.weight else LEFTOVERS
         self.history = weight_of_past(queue.parent)
         self.past = past.of_queue(queue) if self.history else ()
+        self.is_plain = not (queue.children or self.history or queue.has_floors)
         self.age = math.inf
         self.floors: dict[tuple[Account, int], _Floor] = {}
         self.members: list[_QueueLine | _OwnerLine] = []
         self.heap: list[_Entry] = []
 
-    def head(self) -> Ask:
-        line = self
-        while not line.is_leaf:
-            line = line.heap[0][-1]
-        ask: Ask = line.heap[0][-1].heap[0][-1]
-        return ask
-
     def entry(self) -> _Entry:
-        queue = self.queue
+        queue, front = self.queue, self.heap[0][_OWNER]
+        if self.is_plain:
+            return (
+                self.tier,
+                0,
+                max(map(truediv, queue.account.used, queue.divisors)),
+                self.age,
+                queue.path,
+                front,
+            )
         used = blended(queue.account.used, self.past, self.history) if self.history else queue.account.used
-        if self.is_leaf:
-            share = max(map(truediv, used, queue.divisors))
-        else:
+        if queue.children:
             # A parent is measured on what its next container needs. Otherwise one child's hoard of a resource
             # that nobody else wants would starve its siblings of all the others.
-            share = max([used[column] / queue.divisors[column] for column, _ in self.head().size.amounts])
+            share = max(
+                [used[column] / queue.divisors[column] for column, _ in front.heap[0][_ASK].size.amounts]
+            )
+        else:
+            share = max(map(truediv, used, queue.divisors))
         if self.floors:
             uses = (
                 f.account.used[f.column] / f.account.min[f.column] for f in self.floors.values() if f.wanting
             )
             if (lowest := min(uses, default=1.0)) < 1:
-                return BELOW_MIN, lowest, share, self.age, queue.path, self
-        return self.tier, 0, share, self.age, queue.path, self
+                return BELOW_MIN, lowest, share, self.age, queue.path, front
+        return self.tier, 0, share, self.age, queue.path, front
 
 
 class _OwnerLine:
     """One owner's work in a leaf; in a `fifo` leaf, everyone's. Its heap has requests, by `place_in_line`."""
 
-    __slots__ = ("heap", "history", "is_suspect", "leaf", "past", "past_share", "used")
+    __slots__ = ("contests", "heap", "history", "is_suspect", "parent", "past", "past_share", "used")
 
-    def __init__(self, leaf: _QueueLine, seat: Seat | None, past: Past, is_suspect: bool) -> None:
-        self.leaf, self.used = leaf, seat.used if seat else ()
-        self.history = weight_of_past(leaf.queue) if seat else 0
-        self.past = past.of_seat(seat) if seat else ()
-        self.past_share = max(map(truediv, self.past, leaf.queue.divisors), default=0)
+    def __init__(self, leaf: _QueueLine, used: Sequence[int], is_suspect: bool) -> None:
+        self.parent, self.used = leaf, used
+        self.history = self.past_share = 0.0
+        self.past: Sequence[float] = ()
         self.heap: list[_Entry] = []
+        self.contests: list[tuple[list[_Entry], _QueueLine | _OwnerLine]] = []
+        """The heaps whose order a turn of this owner's can change, from the bottom, each with who stands in it."""
         self.is_suspect = is_suspect
         """Some of its requests may stand too far ahead, or have lost their turn."""
 
+    def remember(self, past: Sequence[float]) -> None:
+        leaf = self.parent.queue
+        self.history, self.past = weight_of_past(leaf), past
+        self.past_share = max(map(truediv, past, leaf.divisors), default=0)
+
     def entry(self) -> _Entry:
+        if len(self.parent.members) == 1:
+            return 0, 0, 0, 0, 0, self
         priority, seniority, _, *age = self.heap[0][:5]
         used = blended(self.used, self.past, self.history) if self.history else self.used
-        share = max(map(truediv, used, self.leaf.queue.divisors), default=0)
+        share = max(map(truediv, used, self.parent.queue.divisors), default=0)
         return priority, seniority, share, self.past_share, age, self
 
 
 def _last_first(ask: Ask) -> tuple[int, int]:
     return ask.request.priority, -ask.request.id
+
+
+def _depth(line: _QueueLine) -> int:
+    return len(line.queue.lineage)
 
 
 class Turns:
@@ -125,19 +146,26 @@ class Turns:
         """By a request that is in line: those of its application that wait for it to leave. The next is last."""
         self._leaders: dict[AppState, Ask] = {}
         self._dismissed: set[Cohort] = set()
-        self._root = self._line(state.queues["root"])
+        top = self._line(state.queues["root"])
         called = set(cohorts := list(cohorts))
         for cohort in cohorts:
-            owner = self._owner(ask := cohort.first)
-            owner.leaf.age = min(owner.leaf.age, ask.app.config.submitted_at)
+            app = cohort.entries[0][_ASK].app
+            owner = self._owner(app) or self._open(app)
+            if app.config.submitted_at < owner.parent.age:
+                owner.parent.age = app.config.submitted_at
             self._call_next(owner, (cohort, iter(cohort.entries)))
         for ask, since in holders.items():
-            if ask.filed and ask.filed[0] in called:
+            if ask.cohort in called:
                 self._join(ask, _BEFORE_ANY_WAIT + since)
+        while len(top.members) == 1 and isinstance(top.members[0], _QueueLine):
+            top = top.members[0]
+        top.parent, self._top = None, top.heap
+        for key, owner in self._owners.items():
+            self._enter_contests(owner, key)
         self._reorder(self._owners.values())
 
     def next(self) -> Ask | None:
-        return self._root.head() if self._root.heap else None
+        return self._top[0][_OWNER].heap[0][_ASK] if self._top else None
 
     def in_line(self) -> Iterator[Ask]:
         """With one request to stand for what is left of each cohort."""
@@ -152,17 +180,17 @@ class Turns:
 
     def reorder(self, asks: Iterable[Ask]) -> None:
         """These have started out of turn."""
-        self._reorder({self._suspect(ask) for ask in asks})
+        self._reorder(self._suspect(asks))
 
     def dismiss(self, cohort: Cohort) -> None:
         """Those of it that have not come up yet get no turn."""
         self._dismissed.add(cohort)
-        self._suspect(cohort.first)
+        self._suspect([cohort.first])
 
-    def served(self, ask: Ask, leaves: bool) -> None:
-        """The request from `next` has had its turn, and either stays in line or `leaves`."""
-        app = ask.app
-        owner = self._owners[app.seat if app.queue.by_share else app.queue]
+    def served(self, ask: Ask, leaves: bool) -> Ask | None:
+        """The request from `next` has had its turn, and either stays in line or `leaves`. Returns the next."""
+        app, top = ask.app, self._top
+        owner = top[0][_OWNER]
         if leaves:
             self._leave(owner)
         else:
@@ -174,20 +202,26 @@ class Turns:
             )
             if ask in self._followers:
                 self._call_next(owner, self._followers.pop(ask))
-        if len(app.asks) > 1:
+        if not app.sole:
             owner.is_suspect = True
             if not leaves:
                 self._leaders[app] = ask
         if owner.is_suspect:
             self._settle(owner)
-        line: _QueueLine | None = owner.leaf
-        member: _QueueLine | _OwnerLine = owner
-        while line:
-            if not member.heap:
-                heappop(line.heap)
-            elif len(line.heap) > 1:
+        if owner.heap:
+            for heap, member in owner.contests:
+                heapreplace(heap, member.entry())
+        else:
+            self._move_up(owner)
+        return top[0][_OWNER].heap[0][_ASK] if top else None
+
+    def _move_up(self, member: _QueueLine | _OwnerLine) -> None:
+        while line := member.parent:
+            if member.heap:
                 heapreplace(line.heap, member.entry())
-            member, line = line, line.parent
+            else:
+                heappop(line.heap)
+            member = line
 
     def _line(self, queue: QueueState) -> _QueueLine:
         if (line := self._lines.get(queue)) is None:
@@ -197,25 +231,38 @@ class Turns:
                 parent.members.append(line)
         return line
 
-    def _owner(self, ask: Ask) -> _OwnerLine:
-        seat = ask.app.seat if ask.app.queue.by_share else None
-        if (owner := self._owners.get(key := seat or ask.app.queue)) is None:
-            owner = self._owners[key] = _OwnerLine(
-                self._line(ask.app.queue), seat, self._past, self._is_stale
-            )
-            owner.leaf.members.append(owner)
+    def _owner(self, app: AppState) -> _OwnerLine | None:
+        return self._owners.get(app.seat if app.queue.by_share else app.queue)
+
+    def _open(self, app: AppState) -> _OwnerLine:
+        leaf = self._line(app.queue)
+        owner = _OwnerLine(leaf, app.seat.used, self._is_stale)
+        self._owners[app.seat if app.queue.by_share else app.queue] = owner
+        leaf.members.append(owner)
         return owner
 
-    def _suspect(self, ask: Ask) -> _OwnerLine:
-        owner = self._owner(ask)
-        owner.is_suspect = True
-        return owner
+    def _enter_contests(self, owner: _OwnerLine, key: Seat | QueueState) -> None:
+        """An owner with no rival in its leaf needs no standing there."""
+        member: _QueueLine | _OwnerLine = owner.parent
+        if isinstance(key, Seat) and len(owner.parent.members) > 1:
+            owner.remember(self._past.of_seat(key))
+            member = owner
+        while line := member.parent:
+            owner.contests.append((line.heap, member))
+            member = line
+
+    def _suspect(self, asks: Iterable[Ask]) -> set[_OwnerLine]:
+        owners = {*filter(None, (self._owner(ask.app) for ask in asks))}
+        for owner in owners:
+            owner.is_suspect = True
+        return owners
 
     def _is_dismissed(self, ask: Ask) -> bool:
         return ask in self._followers and self._followers[ask][0] in self._dismissed
 
     def _join(self, ask: Ask, seniority: float) -> _OwnerLine:
-        owner = self._owner(ask)
+        owner = self._owner(ask.app)
+        assert owner
         heappush(owner.heap, place_in_line(ask, seniority))
         self._want(ask, 1)
         return owner
@@ -223,10 +270,11 @@ class Turns:
     def _call_next(self, owner: _OwnerLine, followers: tuple[Cohort, Iterator[_Entry]]) -> None:
         cohort, entries = followers
         for entry in () if cohort in self._dismissed else entries:
-            if (ask := entry[-1]) not in self._holders:
+            if (ask := entry[_ASK]) not in self._holders:
                 heappush(owner.heap, entry)
                 self._followers[ask] = followers
-                self._want(ask, 1)
+                if not owner.parent.is_plain:
+                    self._want(ask, 1)
                 return
 
     def _step_out(self, owner: _OwnerLine) -> Ask:
@@ -268,17 +316,19 @@ class Turns:
                 insort(self._siblings.setdefault(leader, []), each, key=_last_first)
 
     def _reorder(self, owners: Iterable[_OwnerLine]) -> None:
-        queues: set[QueueState] = set()
+        lines: set[_QueueLine] = set()
         for owner in owners:
             if owner.is_suspect:
                 self._settle(owner)
-            queues.update(owner.leaf.queue.lineage)
-        for queue in sorted(queues, key=lambda queue: -len(queue.lineage)):
-            line = self._lines[queue]
-            line.heap = [member.entry() for member in line.members if member.heap]
+            lines.add(owner.parent)
+        for line in list(lines):
+            while (above := line.parent) and above not in lines:
+                lines.add(line := above)
+        for line in sorted(lines, key=_depth, reverse=True):
+            line.heap[:] = [member.entry() for member in line.members if member.heap]
             heapify(line.heap)
-            if line.parent:
-                line.parent.age = min(line.parent.age, line.age)
+            if line.parent and line.age < line.parent.age:
+                line.parent.age = line.age
 
     def _want(self, ask: Ask, change: int) -> None:
         if ask.app.queue.has_floors:

@@ -59,11 +59,11 @@ class Holding:
         """
         state, found = self.state, []
         for ask, since in self.since.items():
-            has_aged = since + state.settings.ageing <= state.now and ask.filed
+            has_aged = since + state.settings.ageing <= state.now and ask.cohort
             if has_aged and all(queue.config.weight for queue in ask.app.queue.lineage):
                 if not any(_outranks(cohort.first, ask) for cohort in state.backlog.cohorts.values()):
                     found.append((since, ask.request.id, ask))
-            elif len(self.since) == 1 and ask.filed and self.is_unrivalled(ask):
+            elif len(self.since) == 1 and ask.cohort and self.is_unrivalled(ask):
                 return [ask]
         return list({ask.unit[0]: ask for _, _, ask in sorted(found)}.values())  # one stands for its gang
 
@@ -136,6 +136,8 @@ class Holding:
         if nodes.bit_count() < count and self.state.ledger.count_slots(ask.size, nodes, empty=True) < count:
             return Prospect({})
         found = Prospect({}) if behind else prospects.soonest(ask, nodes, count, before)
+        if not found.copies and count == 1 and not (ask.fed or ask.app.label_accounts):
+            return prospects.nearest_one(ask.size, nodes, before)
         if not found.copies:
             return prospects.nearest(
                 ask, prospects.slots_when_empty(ask, nodes, count), count, before, alone=alone

@@ -1,9 +1,11 @@
 """Starts the next container of a request, or the group that must start together."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
+from scheduler.fairness.turns import Turns
 from scheduler.language.constraints import NODE
 from scheduler.language.nodesets import NodeSet, to_mask
 from scheduler.placing.gpu_pack import GpuPack
@@ -24,6 +26,7 @@ class Placer:
         self.state, self.ledger = state, state.ledger
         self.ranking = _POLICIES[state.settings.placement](state)
         self._shortlists = Shortlists(self.ranking)
+        self._plain_maxima = cache(Ask.plain_maxima)
 
     def place(self, ask: Ask, within: NodeSet = ANYWHERE) -> list[Spot]:
         """Changes the state and says how, or changes nothing and returns nothing."""
@@ -34,6 +37,28 @@ class Placer:
         if not (ask.request.gang or ask.own_minima):
             return self._one(ask, within)
         return self._group(ask, within, self._gang if ask.request.gang else self._next)
+
+    def place_simple(self, turns: Turns, holders: Container[Ask], most: int) -> Ask | None:
+        """`place`, turn after turn, with only the checks that simple requests need. They join `State.planned`.
+
+        Returns whose turn it then is: the first that holds room, finds none or is not simple.
+        """
+        shortlists, add, started = self._shortlists, self.state.add, self.state.planned
+        ask = turns.next()
+        for _ in range(most):
+            if not (ask and ask.is_simple and ask.pending > 0) or ask in holders:
+                break
+            level, nodes, _ = ask.rungs[0]
+            if (node := shortlists[ask.shape, level](nodes)) is None:
+                break
+            is_barred = (ask.rules or ask.fed) and not self._is_allowed(ask, node)
+            if is_barred and (node := self._best_for(ask, nodes & ask.allowed())) is None:
+                break
+            devices = self.ranking.devices(node, ask.size) if ask.size.device_count else ()
+            add(ask, node, devices)
+            started.append((ask, node, devices, level))
+            ask = turns.served(ask, ask.pending <= 0)
+        return ask
 
     def place_from(self, ask: Ask, first: NodeSet, within: NodeSet) -> list[Spot]:
         """As `place`, with each container on one of `first` as long as any will do."""
@@ -102,7 +127,7 @@ class Placer:
             within &= ask.within_label_quotas()
         for level, nodes, _ in ask.rungs:
             # The best node for the shape usually suits this request too, which spares it a list of its own.
-            node = self._shortlists[ask.shape, level].best(nodes) if shares_a_shortlist else None
+            node = self._shortlists[ask.shape, level](nodes) if shares_a_shortlist else None
             if not shares_a_shortlist or (within != ANYWHERE and node is not None and not within >> node & 1):
                 node = self._best_for(ask, self._preferred(ask, nodes & within))
             if node is not None:
@@ -110,6 +135,17 @@ class Placer:
                 self.state.add(ask, node, devices)
                 return [(ask, node, devices, level)]
         return []
+
+    def _is_allowed(self, ask: Ask, node: int) -> bool:
+        """Well within plain maxima, that takes no set of nodes to tell."""
+        if (maxima := self._plain_maxima(ask)) is not None:
+            for tally, most in maxima:
+                domain = tally.scope.domain_of[node]
+                if domain < 0 or tally.claimed or tally.counts.get(domain, 0) > most:
+                    break
+            else:
+                return True
+        return bool(ask.allowed() >> node & 1)
 
     def _preferred(self, ask: Ask, nodes: NodeSet) -> NodeSet:
         """Each clause of `prefer` in turn narrows the choice, unless it would leave none."""
@@ -121,7 +157,7 @@ class Placer:
 
     def _best_for(self, ask: Ask, nodes: NodeSet) -> int | None:
         if nodes.bit_count() != 1:
-            return self._shortlists[ask.shape, (ask, bool(nodes & ask.failed_on))].best(nodes)
+            return self._shortlists[ask.shape, (ask, bool(nodes & ask.failed_on))](nodes)
         only = nodes.bit_length() - 1
         return only if self.ledger.fits(only, ask.size) else None
 

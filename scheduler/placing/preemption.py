@@ -101,8 +101,8 @@ class Preemption:
                     spots = self._take(ask, ~union(held.nodes for held in holds if _is_ahead(held.ask, ask)))
                 if not spots:
                     hopeless.add(kind)
-                    if ask.filed and ask.filed[0].uniform:
-                        turns.dismiss(ask.filed[0])
+                    if ask.cohort and ask.cohort.uniform:
+                        turns.dismiss(ask.cohort)
             self._lacking[ask] -= len(spots)
             claimants.update(each for each, *_ in spots)
             turns.served(ask, leaves=not spots or self._lacking[ask] <= 0)

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from heapq import merge
 from itertools import accumulate, islice
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from scheduler.language.nodesets import Floats, Integers, NodeSet, members, to_mask
+from scheduler.language.nodesets import Floats, Integers, Mask, NodeSet, members, to_mask
 from scheduler.placing.room import ceilings, room_by_domain
 from scheduler.state.cluster import State
 from scheduler.state.demand import Ask, Spot
@@ -22,7 +22,10 @@ from scheduler.state.timeline import Ending, Steps, limits_on, release, steps_of
 
 _NODES_TIMED = 128
 """Beyond twice as many as the request has containers, the nodes furthest from being free are not looked at."""
+_STAYING = 1e-9
+"""How much nearer a node of its last hold counts, so that a tie does not move a holder."""
 _moment, _node, _slots, _more = map(itemgetter, range(4))
+_duration = attrgetter("request.duration")
 _members = lru_cache(maxsize=64)(lambda nodes: frozenset(members(nodes)))
 
 
@@ -38,6 +41,7 @@ class Prospects:
     def __init__(self, state: State, started: Sequence[Spot]) -> None:
         self.state, self.ledger, self._started = state, state.ledger, started
         self._seen = 0
+        self._last_distances: dict[Size, tuple[int, NodeSet, Floats | None]] = {}
         self._started_on: set[int] = set()
         self._new: defaultdict[int | Account, list[Ending]] = defaultdict(list)
 
@@ -95,8 +99,24 @@ class Prospects:
         self, ask: Ask, slots: Integers, count: int, before: Sequence[int], *, alone: bool
     ) -> Prospect:
         """The nodes nearest to being free, with no promise of when. `alone` is as if nothing else ran."""
-        order = _lowest_first(self._distances(ask, slots, before))
+        order = _lowest_first(self._distances(ask.size, slots, before))
         return Prospect(spread(ask, ((node, int(slots[node])) for node in order), count, alone=alone))
+
+    def nearest_one(self, size: Size, nodes: NodeSet, before: Sequence[int]) -> Prospect:
+        """As `nearest`, for one container that needs only room.
+
+        In a full cluster holder follows holder, with no change but to nodes that the next may not have anyway.
+        """
+        version, known, distances = self._last_distances.get(size, (-1, 0, None))
+        changed = self.ledger.few_changes_since(version)
+        if distances is None or changed is None or nodes & ~known or any(nodes >> n & 1 for n in changed):
+            distances = self._distances(size, to_mask(nodes, self.ledger.count), ())
+        else:
+            distances[members(known ^ nodes)] = math.inf
+        self._last_distances[size] = self.ledger.version, nodes, distances
+        options = [(distances[node] - _STAYING, node) for node in before]
+        distance, node = min([*options, (distances[best := int(distances.argmin())], best)])
+        return Prospect({node: 1} if distance < math.inf else {})
 
     def slots_when_empty(self, ask: Ask, nodes: NodeSet, count: int) -> Integers:
         if count == 1:  # they are eligible, so each could take one
@@ -119,7 +139,7 @@ class Prospects:
         most = max(_NODES_TIMED, 2 * count)
         if nodes.bit_count() <= most:
             return _members(nodes)
-        order = _lowest_first(self._distances(ask, self.slots_when_empty(ask, nodes, count), before))
+        order = _lowest_first(self._distances(ask.size, self.slots_when_empty(ask, nodes, count), before))
         return frozenset([*islice(order, most), *(node for node in before if nodes >> node & 1)])
 
     def _gains(self, size: Size, nodes: frozenset[int]) -> Steps:
@@ -132,22 +152,23 @@ class Prospects:
 
         return self.state.timeline.known_steps(size).in_order(nodes, self._started_on, work_out)
 
-    def _distances(self, ask: Ask, slots: Integers, before: Sequence[int]) -> Floats:
+    def _distances(self, size: Size, slots: Integers | Mask, before: Sequence[int]) -> Floats:
         """Lower for a node that is nearer to having these slots free; infinite where it has none."""
         free, wanted = self.ledger.free, np.maximum(slots, 1.0) if slots.max() > 1 else 1.0
         missing = np.where(slots, 0.0, math.inf)
-        for column, amount in ask.size.needs:
+        for column, amount in size.needs:
             missing -= np.minimum(free[column] / (amount * wanted), 1)
-        missing[list(before)] -= 1e-9
+        missing[list(before)] -= _STAYING
         return missing
 
     def _among(self, nodes: Sequence[int]) -> Integers:
         return np.bincount(np.array(nodes, np.int64), minlength=self.ledger.count)
 
     def _take_in_starts(self) -> None:
-        for position in range(self._seen, len(self._started)):
-            ask, node, devices, _ = self._started[position]
-            self._started_on.add(node)
+        new = self._started[self._seen :]
+        self._started_on.update(map(_node, new))
+        is_timed = {*map(_duration, map(itemgetter(0), new))} - {None}
+        for position, (ask, node, devices, _) in enumerate(new if is_timed else (), self._seen):
             if ask.request.duration is not None:
                 ending = Ending(self.state.now + ask.request.duration, ~position, ask.size, devices)
                 places: list[int | Account] = [node, *limits_on(ask, node)]

@@ -1,8 +1,9 @@
 """Which of the nodes that will do is best."""
 
-from bisect import insort
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Callable, Generator, Hashable, Iterable
 from functools import cached_property
+from heapq import heappop, heapreplace
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from scheduler.language.expressions import named_labels
 from scheduler.language.nodesets import Integers, NodeSet, to_mask
 from scheduler.state.cluster import State
 from scheduler.state.demand import Shape
-from scheduler.state.ledger import FULL_LOAD, Size
+from scheduler.state.ledger import FULL_LOAD, Ledger, Size
 
 # A node's rank is one integer, lowest best: from the top, its waste, its score, and its index to break ties.
 INDEX_BITS, SCORE_BITS = 20, 20
 _INDEX = (1 << INDEX_BITS) - 1
 _WASTE_SHIFT = INDEX_BITS + SCORE_BITS
 _IDLE_TYPE, _IDLE_KEY = 1 << 15, 1 << 6
+_FEW = 1024
 _FIRST_WINDOW, _GROWTH, _LAST_WINDOW = 64, 16, 2048
 
 
@@ -29,6 +31,11 @@ class Ranking:
 
     def __init__(self, state: State) -> None:
         self.state, self.ledger = state, state.ledger
+
+    def best(self, shape: Shape, nodes: NodeSet, count: int) -> Integers:
+        """The ranks of at least this many of the best, in order. If there are few nodes, it is all of them."""
+        ranks = self.ranks(shape)[to_mask(nodes, self.ledger.count)]
+        return np.sort(ranks if len(ranks) <= max(count, _FEW) else np.partition(ranks, count)[:count])
 
     def ranks(self, shape: Shape) -> Integers:
         return self._base(shape) + (self.scores(shape) << INDEX_BITS)
@@ -94,68 +101,69 @@ class Spread(Ranking):
         return rank >> _WASTE_SHIFT << _WASTE_SHIFT | self.ledger.load(node) << INDEX_BITS | node
 
 
-class Shortlist:
-    """The best few nodes for one shape: ranked together with NumPy, then used up one container at a time."""
-
-    def __init__(self, ranking: Ranking, shape: Shape) -> None:
-        self._ranking, self._ledger, self._shape = ranking, ranking.ledger, shape
-        self._checks = shape.size.checks
-        self._nodes: list[int] = []
-        """The best is last."""
-        self._merits: dict[int, int] = {}
-        """Each node's rank, negated. Kept only where ranks worsen as nodes fill."""
-        self._cutoff = self._allowed = 0
-        self._fitting = self._releases = -1
-        self._window = min(_FIRST_WINDOW, ranking.window_limit)
-
-    def best(self, allowed: NodeSet) -> int | None:
-        if self._releases != self._ledger.releases:
-            self._nodes, self._fitting, self._releases = [], -1, self._ledger.releases
-        nodes = self._nodes
-        while nodes:
-            node = nodes[-1]
-            for free, amount in self._checks:  # `Ledger.fits`, without a call for each node of the list
-                if free[node] < amount:
-                    break
-            else:
-                if allowed is self._allowed or allowed >> node & 1:
-                    if self._merits and self._moves_down(node):
-                        continue
-                    return node
-            nodes.pop()
-        return self._refill(allowed)
-
-    def _moves_down(self, best: int) -> bool:
-        if (rank := self._ranking.rerank(-self._merits[best])) == -self._merits[best]:
-            return False
-        self._merits[self._nodes.pop()] = -rank
-        if rank <= self._cutoff:  # otherwise some node that is not on the list may now be better
-            insort(self._nodes, best, key=self._merits.__getitem__)
-        return True
-
-    def _refill(self, allowed: NodeSet) -> int | None:
-        if not allowed & self._fitting:
-            return None
-        self._fitting = self._ledger.fitting(self._shape.size)
-        if not (candidates := allowed & self._fitting):
-            return None
-        ranks = self._ranking.ranks(self._shape)[to_mask(candidates, self._ledger.count).nonzero()[0]]
-        complete = len(ranks) <= self._window
-        best = np.sort(ranks if complete else np.partition(ranks, self._window)[: self._window])[::-1]
-        nodes: list[int] = (best & _INDEX).tolist()
-        self._nodes = nodes if self._ranking.window_limit > 1 else []  # such ranks serve one container only
-        if self._ranking.rescores:
-            self._merits = dict(zip(nodes, (-best).tolist(), strict=True))
-            self._cutoff = 1 << 63 if complete else int(best[0])
-        self._allowed, self._window = allowed, min(self._window * _GROWTH, self._ranking.window_limit)
-        return nodes[-1]
+_Offers = Generator[int | None, NodeSet, NodeSet]
+"""Is sent the nodes that are allowed, and yields the best. When it has no more, it returns what it was last sent."""
 
 
-class Shortlists(dict[tuple[Shape, Hashable], Shortlist]):
-    """By shape, and whatever else tells its lists apart. Each is made when it is first asked for."""
+class Shortlists(dict[tuple[Shape, Hashable], Callable[[NodeSet], int | None]]):
+    """By shape, and whatever else tells its lists apart: what gives the best of the allowed nodes that has room."""
 
     def __init__(self, ranking: Ranking) -> None:
         self._ranking = ranking
 
-    def __missing__(self, key: tuple[Shape, Hashable]) -> Shortlist:
-        return self.setdefault(key, Shortlist(self._ranking, key[0]))
+    def __missing__(self, key: tuple[Shape, Hashable]) -> Callable[[NodeSet], int | None]:
+        next(offers := _shortlist(self._ranking, key[0]))
+        return self.setdefault(key, offers.send)
+
+
+def _shortlist(ranking: Ranking, shape: Shape) -> _Offers:
+    """The best few nodes are ranked together with NumPy, then used up one container at a time."""
+    ledger, size, window = ranking.ledger, shape.size, min(_FIRST_WINDOW, ranking.window_limit)
+    fitting = releases = -1
+    allowed = yield None
+    while True:
+        if releases != ledger.releases or allowed & fitting:
+            fitting, releases = ledger.fitting(size), ledger.releases
+        if not (candidates := allowed & fitting):
+            allowed = yield None
+            continue
+        best = ranking.best(shape, candidates, window)
+        if ranking.window_limit == 1:  # such ranks serve one container only
+            allowed = yield int(best[0] & _INDEX)
+        elif ranking.rescores:
+            cutoff = math.inf if len(best) == candidates.bit_count() else int(best[-1])
+            allowed = yield from _by_rank(ranking, size, best.tolist(), cutoff, allowed)
+        else:
+            allowed = yield from _in_turn(ledger, size, (best & _INDEX).tolist(), allowed)
+        window = min(window * _GROWTH, ranking.window_limit)
+
+
+def _in_turn(ledger: Ledger, size: Size, nodes: list[int], allowed: NodeSet) -> _Offers:
+    """Each node until it is full."""
+    listed, releases = allowed, ledger.releases
+    # `Ledger.fits` spelled out for the usual two types, as most nodes are only passed over.
+    (one, of_one), (other, of_other), has_more = size.checks[0], size.checks[-1], len(size.checks) > 2
+    for node in nodes:
+        while one[node] >= of_one and other[node] >= of_other:
+            if (has_more and not ledger.fits(node, size)) or not (allowed is listed or allowed >> node & 1):
+                break
+            allowed = yield node
+            if releases != ledger.releases:
+                return allowed
+    return allowed
+
+
+def _by_rank(ranking: Ranking, size: Size, ranks: list[int], cutoff: float, allowed: NodeSet) -> _Offers:
+    """For ranks that worsen as nodes fill. Past `cutoff`, some node that is not on the list may be better."""
+    ledger, releases = ranking.ledger, ranking.ledger.releases
+    while ranks and releases == ledger.releases:
+        node = ranks[0] & _INDEX
+        if not (ledger.fits(node, size) and allowed >> node & 1):
+            heappop(ranks)
+        elif (rank := ranking.rerank(ranks[0])) == ranks[0]:
+            allowed = yield node
+        elif rank <= cutoff:
+            heapreplace(ranks, rank)
+        else:
+            heappop(ranks)
+    return allowed

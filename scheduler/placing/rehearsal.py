@@ -6,6 +6,7 @@ from scheduler.placing.placer import Placer
 from scheduler.snapshot import Changes, Request
 from scheduler.state.cluster import State
 from scheduler.state.demand import AppState, Ask
+from scheduler.state.following import follow
 from scheduler.state.records import Records
 from scheduler.state.rules import bounds
 
@@ -36,9 +37,9 @@ def _rehearse(state: State, app: AppState, requests: list[Request]) -> bool:
     if "empty" not in state.memos:
         state.memos["empty"] = State(Records(replace(state.records.layout, reservations=())), state.now)
     empty: State = state.memos["empty"]
-    empty.update(Changes(applications=[app.config], requests=requests))
+    follow(empty, Changes(applications=[app.config], requests=requests))
     empty.advance(state.now)
     placer = Placer(empty)
     placer.undo(spots := placer.place(empty.asks[requests[0].id]))
-    empty.update(Changes(ended_applications=[app.config.id]))
+    follow(empty, Changes(ended_applications=[app.config.id]))
     return bool(spots)

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator
-from functools import partial
+from collections.abc import Collection, Hashable, Iterable
+from itertools import repeat
+from operator import attrgetter, itemgetter
 
 from scheduler.fairness.turns import Turns
 from scheduler.placing.backfill import Lending
@@ -18,7 +19,6 @@ from scheduler.state.demand import Ask, Spot
 from scheduler.state.rules import Tally, bounds
 
 ROUND_LIMIT = 100_000
-_as_placement = partial(tuple.__new__, Placement)
 
 
 def run_round(
@@ -43,7 +43,7 @@ class _Parked:
     """Requests that could not start, by the tallies whose rise could meet a minimum that is in their way."""
 
     def __init__(self) -> None:
-        self._asks: set[Ask] = set()
+        self.asks: set[Ask] = set()
         self._by_tally: defaultdict[Tally, list[Ask]] = defaultdict(list)
 
     def add(self, ask: Ask) -> None:
@@ -52,14 +52,14 @@ class _Parked:
         for bound in bounds(rules):
             if bound.source.least:
                 self._by_tally[bound.tally.source].append(ask)
-                self._asks.add(ask)
+                self.asks.add(ask)
 
     def woken_by(self, spots: list[Spot]) -> set[Ask]:
-        if not self._asks:
+        if not self.asks:
             return set()
         tallies = {tally for spot in spots for tally in spot[0].fed}
-        woken = self._asks.intersection(ask for tally in tallies for ask in self._by_tally.pop(tally, ()))
-        self._asks -= woken
+        woken = self.asks.intersection(ask for tally in tallies for ask in self._by_tally.pop(tally, ()))
+        self.asks -= woken
         return woken
 
 
@@ -96,8 +96,15 @@ class _Sweep:
         return self._is_cut or (bool(self._passed) and self._version != self._state.openings)
 
 
+def _placements(spots: list[Spot], node_ids: list[int]) -> list[Placement]:
+    """Without a Python call apiece."""
+    asks, nodes, devices, levels = (map(itemgetter(part), spots) for part in range(4))
+    parts = map(attrgetter("request.id"), asks), map(node_ids.__getitem__, nodes), devices, levels
+    return [*map(tuple.__new__, repeat(Placement), zip(*parts, strict=True))]
+
+
 def _likeness(ask: Ask) -> Hashable:
-    return ask.filed[0] if ask.filed and ask.filed[0].uniform else ask
+    return ask.cohort if ask.cohort and ask.cohort.uniform else ask
 
 
 class _Round:
@@ -125,11 +132,7 @@ class _Round:
             plan.starved_since = dict(state.records.starved_since)
         elif preempting and state.backlog.cohorts:
             self._preempt(redeemed)
-        ids = state.topology.ids
-        plan.placements = [
-            _as_placement((ask.request.id, ids[node], devices, level))
-            for ask, node, devices, level in self.started
-        ]
+        plan.placements = _placements(self.started, state.topology.ids)
         plan.holds, plan.offending_moves = self.holds.as_planned(), {*offenders}
         held = self.holds.held
         self.holds.drop(lambda _: True)
@@ -143,18 +146,18 @@ class _Round:
         plan.cut_short |= self._sweep.goes_on() or self._unsettled
         return plan
 
-    def _with_a_chance(self, asks: Iterable[Ask]) -> Iterator[Ask]:
-        """To start or to hold. A hundred queues may wait for the same few shapes, and each is judged once."""
-        verdicts: dict[Hashable, bool] = {}
+    def _has_a_chance(self, ask: Ask) -> bool:
+        """To start or to hold."""
+        nodes = ask.rungs[-1].nodes
+        return bool(nodes) and (self.holding.open_to(ask) or self.placer.has_room(ask, nodes))
+
+    def _any_has_a_chance(self, asks: Iterable[Ask]) -> bool:
+        judged: set[Hashable] = set()
         for ask in asks:
-            key = (ask.filed and ask.filed[0].kind) or ask
-            if key not in verdicts:
-                nodes = ask.rungs[-1].nodes
-                verdicts[key] = bool(nodes) and (
-                    self.holding.open_to(ask) or self.placer.has_room(ask, nodes)
-                )
-            if verdicts[key]:
-                yield ask
+            if (kind := (ask.cohort and ask.cohort.kind) or ask) not in judged and self._has_a_chance(ask):
+                return True
+            judged.add(kind)
+        return False
 
     def _serve_seniors(self) -> None:
         for ask in self.holding.seniors():
@@ -167,18 +170,22 @@ class _Round:
     def _serve(self) -> None:
         """Give turns until nobody can use one."""
         # A request with no room and no right to a hold must not stand in line, or it would speak for its parent.
-        firsts = {cohort.first: cohort for cohort in self.state.backlog.cohorts.values()}
-        hopeful = [firsts[ask] for ask in self._with_a_chance(firsts)]
-        if not hopeful:
+        # A hundred queues may wait for the same few shapes, and each is judged once.
+        cohorts = self.state.backlog.cohorts.values()
+        samples = {cohort.kind or cohort: cohort for cohort in cohorts}
+        chances = {kind: cohort.first for kind, cohort in samples.items() if self._has_a_chance(cohort.first)}
+        if not chances:
             return
+        hopeful = [cohort for cohort in cohorts if (cohort.kind or cohort) in chances]
         turns, place, started = (
             Turns(self.state, hopeful, dict(self.holding.since)),
             self.placer.place,
             self.started,
         )
+        all_have_kinds = all(cohort.kind for cohort in samples.values())
         parked, sweep, holders, misses = _Parked(), self._sweep, self.holding.since, 0
         gangs_tried: set[Ask] = set()
-        while ask := turns.next():
+        while ask := self._next_to_look_at(turns, parked):
             if len(started) >= self.limit:
                 self.plan.cut_short = True
                 return
@@ -204,15 +211,22 @@ class _Round:
                     sweep.missed(ask)
             # The rest of a gang of requests has had its turn too, and so has whatever is just like this one.
             is_telling = ask.pending > 0 and not is_holder and ask not in holders
-            if ask.filed and (ask.app.together or (is_telling and ask.filed[0].uniform)):
-                turns.dismiss(ask.filed[0])
+            if ask.cohort and (ask.app.together or (is_telling and ask.cohort.uniform)):
+                turns.dismiss(ask.cohort)
             turns.served(ask, leaves=True)
             if is_holder and (backfilled := self._backfill()):
                 turns.reorder(backfilled)
             # In a full cluster the rest of the line would miss too. Looking ever more rarely keeps that cheap.
             misses += 1
-            if misses.bit_count() == 1 and not any(self._with_a_chance(turns.in_line())):
+            if misses.bit_count() == 1 and not self._any_has_a_chance(
+                chances.values() if all_have_kinds else turns.in_line()
+            ):
                 return
+
+    def _next_to_look_at(self, turns: Turns, parked: _Parked) -> Ask | None:
+        if self._sweep.is_on or self.state.calendar.entries or parked.asks:
+            return turns.next()
+        return self.placer.place_simple(turns, self.holding.since, self.limit - len(self.started))
 
     def _release(self, holders: Collection[Ask]) -> None:
         self._unsettled |= self.holds.drop(lambda held: not held.claim and held.ask in holders)

@@ -27,6 +27,9 @@ def deferral(app: AppState, now: float) -> str:
 
 
 def share_in_leaf(app: AppState) -> float:
+    if ask := app.sole:
+        amount, divisor = ask.crew.dominant
+        return (ask.wanted - ask.pending) * amount / divisor
     return max(map(truediv, app.used, app.queue.divisors)) if app.live and app.queue.by_share else 0
 
 
@@ -70,7 +73,7 @@ class Backlog:
             ask.wanted = wanted
         app.together = self._together(app) if config.gang else ()
         for ask in app.asks.values():
-            if ask.filed:
+            if ask.cohort:
                 self._unfile(ask)
             if ask.request.wanted - ask.wanted + ask.pending <= 0:
                 self.unstarted.discard(ask)
@@ -85,8 +88,30 @@ class Backlog:
             if ask.shape.eligible:
                 self._file(ask)
 
+    def recount(self, app: AppState, now: float) -> None:
+        """As `file`, when nothing has changed but how many of its containers run and wait."""
+        ask = app.sole
+        if ask and ask.is_simple and ask.pending > 0 and (cohort := ask.cohort):
+            priority, _, _, submitted_at, key, request_priority, request, _ = entry = ask.entry
+            del cohort.entries[bisect_left(cohort.entries, entry)]
+            ask.entry = (
+                priority,
+                ORDINARY,
+                share_in_leaf(app),
+                submitted_at,
+                key,
+                request_priority,
+                request,
+                ask,
+            )
+            insort(cohort.entries, ask.entry)
+            cohort.pending += ask.pending - ask.filed
+            ask.filed = ask.pending
+        elif not ask or ask.pending or ask in self.unstarted:
+            self.file(app, now)
+
     def withdraw(self, ask: Ask) -> None:
-        if ask.filed:
+        if ask.cohort:
             self._unfile(ask)
         self.unstarted.discard(ask)
         ask.due = None
@@ -153,18 +178,26 @@ class Backlog:
             is_usual = uniform and aged is None and not (request.gang or app.has_limits)
             kind = (ask.shape, len(ask.rungs), ask.may_hold) if is_usual else None
             cohort = self.cohorts[key] = Cohort(key, uniform, kind)
-        entry = place_in_line(ask, ORDINARY if aged is None else aged)
-        insort(cohort.entries, entry)
+        ask.entry = place_in_line(ask, ORDINARY if aged is None else aged)
+        ask.cohort, ask.filed, ask.is_simple = cohort, ask.pending, aged is None and _is_simple(ask)
+        insort(cohort.entries, ask.entry)
         cohort.pending += ask.pending
-        ask.filed = cohort, entry, ask.pending
 
     def _unfile(self, ask: Ask) -> None:
-        assert ask.filed
-        (cohort, entry, pending), ask.filed = ask.filed, None
+        cohort, entry = ask.cohort, ask.entry
+        assert cohort
+        ask.cohort, ask.entry, ask.is_simple = None, (), False
         del cohort.entries[bisect_left(cohort.entries, entry)]
-        cohort.pending -= pending
+        cohort.pending -= ask.filed
         if not cohort.entries:
             del self.cohorts[cohort.key]
+
+
+def _is_simple(ask: Ask) -> bool:
+    app = ask.app
+    in_a_group = app.config.gang or ask.request.gang or ask.own_minima
+    limited = app.capped or app.label_accounts or app.queue.limits_applications
+    return not (in_a_group or limited or ask.preferences or ask.failed_on or len(ask.rungs) > 1)
 
 
 def _soonest(timers: list[_Timer]) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from operator import attrgetter
+from operator import attrgetter, truediv
 from typing import Any
 
 from scheduler.language.expressions import Expression
@@ -11,7 +11,7 @@ from scheduler.language.nodesets import NodeSet
 from scheduler.snapshot import Application, Request
 from scheduler.state.ledger import Size
 from scheduler.state.locality import Rung
-from scheduler.state.queues import Account, QueueState
+from scheduler.state.queues import Account, QueueState, charge
 from scheduler.state.rules import Bound, Guard, Rule, Tally
 
 _edition = attrgetter("edition")
@@ -24,17 +24,36 @@ class Seat:
     queue: QueueState
     owner: str
     used: list[int]
+    """The leaf's own list, for as long as the leaf has had no other owner."""
     tills: list[list[int]]
     """Every sum of use that the owner's work here adds to, wherever it runs."""
     capped: list[Account]
     label_accounts: list[Account]
 
-    @classmethod
-    def of(cls, queue: QueueState, owner: str) -> "Seat":
-        accounts, used = list(queue.accounts_for(owner)), [0] * len(queue.account.used)
-        tills = [used, *(account.used for account in accounts)]
-        by_label = [account for each in queue.lineage for account in each.label_accounts]
-        return cls(queue, owner, used, tills, [account for account in accounts if account.max], by_label)
+
+class Seats(dict[QueueState, dict[str, Seat]]):
+    def of(self, leaf: QueueState, owner: str) -> Seat:
+        seats = self.setdefault(leaf, {})
+        if owner not in seats:
+            accounts = list(leaf.accounts_for(owner))
+            seat = seats[owner] = Seat(
+                leaf,
+                owner,
+                leaf.account.used,
+                [account.used for account in accounts],
+                [account for account in accounts if account.max],
+                [account for each in leaf.lineage for account in each.label_accounts],
+            )
+            if len(seats) == 2:
+                _count_apart(next(iter(seats.values())), leaf.account.used.copy())
+            if len(seats) > 1:
+                _count_apart(seat, [0] * len(seat.used))
+        return seats[owner]
+
+
+def _count_apart(seat: Seat, used: list[int]) -> None:
+    seat.used = used
+    seat.tills.append(used)
 
 
 @dataclass(slots=True, eq=False)
@@ -44,8 +63,10 @@ class AppState:
     queue: QueueState
     capped: list[Account]
     label_accounts: list[Account]
-    used: list[int]
-    tills: list[list[int]]
+    sole: "Ask | None" = None
+    """Its only request, if it has just one. Its use then follows from that one's count."""
+    used: list[int] = field(default_factory=list)
+    """Counted while it has several requests."""
     live: int = 0
     """Its containers and claims, and one more if it has started."""
     asks: dict[int, "Ask"] = field(default_factory=dict)
@@ -54,6 +75,17 @@ class AppState:
     rehearsed: tuple[object, bool] | None = None
     """What that last was when it was tried on an empty cluster, and whether it started."""
     _namespaces: set[str] | None = None
+
+    def enter(self, ask: "Ask") -> None:
+        if self.sole:
+            self.used = [0] * len(self.seat.used)
+            charge(self.used, self.sole.size, self.sole.live)
+        self.sole = None if self.asks else ask
+        self.asks[ask.request.id] = ask
+
+    def drop(self, ask: "Ask") -> None:
+        del self.asks[ask.request.id]
+        self.sole = next(iter(self.asks.values())) if len(self.asks) == 1 else None
 
     @property
     def has_limits(self) -> bool:
@@ -103,6 +135,14 @@ class Crew:
     queue: QueueState
     capped: list[Account]
     live: int = 0
+    dominant: tuple[int, float] = field(init=False)
+    """One container's amount of the type of which it takes the largest share of the leaf, and the divisor."""
+
+    def __post_init__(self) -> None:
+        parts = [(amount, self.queue.divisors[column]) for column, amount in self.shape.size.amounts]
+        self.dominant = max(
+            parts if self.queue.by_share else (), key=lambda part: truediv(*part), default=(0, 1)
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -146,8 +186,13 @@ class Ask:
     """When its wait began, once that is longer ago than `ageing`."""
     due: float | None = None
     """When its next wait runs out."""
-    filed: tuple[Cohort, tuple[Any, ...], int] | None = None
-    """With its entry, and how many it added to the cohort's pending."""
+    cohort: Cohort | None = None
+    """While it waits, and some node could take it."""
+    entry: tuple[Any, ...] = ()
+    filed: int = 0
+    """What it has added to its cohort's `entries` and `pending`."""
+    is_simple: bool = False
+    """It is in a cohort that no count can move it from, and each of its containers only needs a node that suits it."""
     rules: Sequence[Rule] = ()
     preferences: Sequence[Rule] = ()
     own_minima: Sequence[Bound] = ()
@@ -219,6 +264,16 @@ class Ask:
         for guard in self._current_guards()[2] if self.fed else ():
             nodes &= ~guard.barred(self.fed)
         return nodes
+
+    def plain_maxima(self) -> list[tuple[Tally, int]] | None:
+        """Each tally with the most that it may have counted beside a newcomer, if nothing else decides `allowed`."""
+        maxima = [
+            (rule.tally, rule.source.most)
+            for rule in self.rules
+            if isinstance(rule, Bound) and isinstance(rule.tally, Tally)
+            if rule.source.most is not None and not rule.source.least
+        ]
+        return None if len(maxima) < len(self.rules) or self._current_guards()[2] else maxima
 
     def within_label_quotas(self) -> NodeSet:
         nodes = -1

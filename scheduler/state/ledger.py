@@ -1,9 +1,10 @@
 """Free room on every node, down to each GPU device."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from operator import and_
+from itertools import compress
+from operator import and_, attrgetter
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from scheduler.snapshot import Node
 Columns = Sequence[tuple[int, int]]
 """(column, amount) pairs: sparse, since most work names few of the types."""
 
+_packed = attrgetter("packed")
 FULL_LOAD = (1 << 20) - 1
 _FEW_CHANGES = 24
-"""Up to this many, looking at each changed node is quicker than one pass over all."""
 
 
 @dataclass(slots=True, eq=False)
@@ -32,9 +33,12 @@ class Size:
     could_fit: NodeSet
     lacking: Sequence[str]
     """Types that have no column, as no node offers them."""
-    takes: Sequence[tuple[memoryview, int]]
+    postings: Mapping[int, Sequence[tuple[int, int, memoryview]]]
+    """For one container more (1) or fewer (-1): each column, the change in its use, and its free room by node."""
     checks: Sequence[tuple[memoryview, int]]
-    """`amounts` and `needs`, each column as the free room by node."""
+    """`needs`, each column as the free room by node."""
+    packed: bytes
+    """Its amount of every type, as NumPy stores a row. Many such are joined far faster than arrays."""
     fitting: NodeSet = 0
     fitting_version: int = -1
     most_on_a_node: int | None = None
@@ -78,6 +82,7 @@ class Ledger:
         self._columns, self._weight_columns = (
             [row.data for row in each] for each in (self.free, self._weights)
         )
+        self._row_starts = np.arange(self._whole) * self.count
         self._loads = np.zeros(self.count, np.int64)
         self._sizes: dict[frozenset[tuple[str, int]], Size] = {}
         self._totals: dict[NodeSet, list[int]] = {}
@@ -97,6 +102,12 @@ class Ledger:
         if version < self._forgotten or self.version - version > self.count:
             return np.arange(self.count)
         return np.fromiter(set(self._changes[version - self._forgotten :]), np.int64)
+
+    def few_changes_since(self, version: int) -> set[int] | None:
+        """The nodes, if looking at each is quicker than one pass over all."""
+        if version < self._forgotten or self.version - version > _FEW_CHANGES:
+            return None
+        return set(self._changes[version - self._forgotten :])
 
     def forget_old_changes(self) -> None:
         if (old := len(self._changes) - self.count) > self.count:
@@ -120,9 +131,11 @@ class Ledger:
             on_devices = [(self._whole, device_count) if gpu >= UNIT else (self._slice, gpu)] if gpu else []
             needs = amounts + on_devices
             could_fit = 0 if lacking else self._covering(self.capacity, needs)
-            takes, checks = ([(self._columns[c], amount) for c, amount in each] for each in (amounts, needs))
+            postings = {n: [(c, amount * n, self._columns[c]) for c, amount in amounts] for n in (1, -1)}
+            checks = [(self._columns[c], amount) for c, amount in needs]
+            packed = np.array([named.get(kind, 0) for kind in self.kinds], np.int64).tobytes()
             self._sizes[key] = Size(
-                named, amounts, needs, device_count, per_device, could_fit, lacking, takes, checks
+                named, amounts, needs, device_count, per_device, could_fit, lacking, postings, checks, packed
             )
         return self._sizes[key]
 
@@ -155,11 +168,11 @@ class Ledger:
         return nodes
 
     def fitting(self, size: Size) -> NodeSet:
-        if (behind := self.version - size.fitting_version) and not size.lacking:
-            if size.fitting_version < self._forgotten or behind > _FEW_CHANGES:
+        if size.fitting_version != self.version and not size.lacking:
+            if (changed := self.few_changes_since(size.fitting_version)) is None:
                 size.fitting = self._covering(self.free, size.needs)
             else:
-                for node in set(self._changes[-behind:]):
+                for node in changed:
                     if self.fits(node, size) != size.fitting >> node & 1:
                         size.fitting ^= 1 << node
             size.fitting_version = self.version
@@ -199,9 +212,11 @@ class Ledger:
 
     def loads(self) -> Integers:
         if self._loads_version != self.version:
-            nodes, self._loads_version = self.changed_since(self._loads_version), self.version
-            unused = (self.free[: self._whole].take(nodes, 1) * self._weights.take(nodes, 1)).sum(axis=0)
-            self._loads[nodes] = FULL_LOAD - np.rint(np.maximum(unused, 0))
+            # Picking out a node costs as much as working through dozens.
+            is_few = (self.version - self._loads_version) * 32 < self.count
+            nodes = self.changed_since(self._loads_version) if is_few else slice(None)
+            unused = (self.free[: self._whole, nodes] * self._weights[:, nodes]).sum(axis=0)
+            self._loads[nodes], self._loads_version = FULL_LOAD - np.rint(np.maximum(unused, 0)), self.version
         return self._loads
 
     def tightest_devices(self, node: int, size: Size) -> tuple[int, ...]:
@@ -215,23 +230,28 @@ class Ledger:
         devices = self.devices[node]
         return sorted(range(len(devices)), key=lambda index: -devices[index])
 
-    def take(self, node: int, size: Size, devices: Sequence[int], times: int = 1) -> None:
-        """Negative `times` gives back."""
-        for free, amount in size.takes:
-            free[node] -= amount * times
+    def take(
+        self, node: int, size: Size, devices: Sequence[int], times: int = 1, tills: Sequence[list[int]] = ()
+    ) -> None:
+        """One container's room, which is added to each of `tills`. A `times` of -1 gives it back."""
+        for column, amount, free in size.postings[times]:
+            free[node] -= amount
+            for used in tills:
+                used[column] += amount
         if devices:
             self._take_slices(node, [(device, size.per_device * times) for device in devices])
         self._changes.append(node)
         if times < 0:
             self.releases += 1
 
-    def give_back(self, nodes: list[int], sizes: Iterable[Size], devices: Iterable[Sequence[int]]) -> None:
-        """As `take` with `times` of -1, for many containers."""
-        for node, size, slices in zip(nodes, sizes, devices, strict=True):
-            for free, amount in size.takes:
-                free[node] += amount
-            if slices:
-                self._take_slices(node, [(device, -size.per_device) for device in slices])
+    def give_back(self, nodes: list[int], sizes: list[Size], devices: list[Sequence[int]]) -> None:
+        """The room of many containers."""
+        amounts = np.frombuffer(b"".join(map(_packed, sizes)), np.int64)
+        cells = np.add.outer(nodes, self._row_starts)
+        np.add.at(self.free.reshape(-1), cells.reshape(-1), amounts)
+        for position in compress(range(len(nodes)), devices):
+            slices = [(device, -sizes[position].per_device) for device in devices[position]]
+            self._take_slices(nodes[position], slices)
         self._changes += nodes
         self.releases += len(nodes)
 

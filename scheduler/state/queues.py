@@ -15,6 +15,11 @@ from scheduler.state.topology import Topology
 UNLIMITED = 1 << 62
 
 
+def charge(used: list[int], size: Size, times: int) -> None:
+    for column, amount in size.amounts:
+        used[column] += amount * times
+
+
 class Account:
     """Use, with the min and max that apply to it: a queue's, a queue's on one label, or one user's in a queue."""
 
@@ -48,10 +53,6 @@ class Account:
             (self.max[c] if alone else self.room(c)) // amount for c, amount in size.amounts if c in self.max
         )
         return max(0, min(limited, default=UNLIMITED))
-
-    def charge(self, size: Size, times: int) -> None:
-        for column, amount in size.amounts:
-            self.used[column] += amount * times
 
     def dominant(self) -> tuple[float, int | None]:
         """The dominant share and its column; no column while nothing in reach is used."""

@@ -4,21 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
+from itertools import repeat
+from operator import itemgetter
 
 from scheduler.snapshot import Application, Changes, Container, Hold, PastUse, Request, Snapshot
+from scheduler.state.groups import Grouped, Groups
 
-_Groups = dict[int, dict[int, Container]]
-
-
-class _Unshared(_Groups):
-    """Copies of records share their groups of containers. Looking one up here makes it safe to change."""
-
-    def __init__(self, groups: _Groups) -> None:
-        self._groups = groups
-
-    def __missing__(self, key: int) -> dict[int, Container]:
-        self[key] = self._groups[key] = dict(self._groups.get(key, {}))
-        return self[key]
+id_of, request_of, node_of, devices_of, end_of, is_stopping, _is_moving = (
+    itemgetter(Container._fields.index(name))
+    for name in ("id", "request", "node", "devices", "ends_at", "stopping", "moving")
+)
 
 
 class Records:
@@ -30,9 +25,7 @@ class Records:
         self.holds: list[Hold] = []
         self.requests_of: dict[int, tuple[int, ...]] = {}
         """By application."""
-        self.of_request: _Groups = {}
-        self._by_node: _Groups | None = None
-        self._of_request = _Unshared(self.of_request)
+        self._by_request, self._by_node = (Groups(self.containers, key) for key in (request_of, node_of))
         self.leaving: dict[int, Container] = {}
         """Those that are stopping or moving."""
         self.apply(
@@ -69,8 +62,6 @@ class Records:
             self.applications.pop(application, None)
             for key in self.requests_of.pop(application, ()):
                 del self.requests[key]
-                self.of_request.pop(key, None)
-                self._of_request.pop(key, None)
         for past in changes.past_use:
             self.past_use[past.queue, past.owner] = past
         if changes.holds is not None:
@@ -79,45 +70,36 @@ class Records:
             self.starved_since = dict(changes.starved_since)
 
     @property
-    def on_node(self) -> _Groups:
-        """Kept once it has been wanted. Without copies, violations, tags or preemption, that may be never."""
-        if self._by_node is None:
-            by_node: _Groups = defaultdict(dict)
-            for key, container in self.containers.items():
-                by_node[container.node][key] = container
-            self._by_node = dict(by_node)
-            self._on_node = _Unshared(self._by_node)
-        return self._by_node
+    def of_request(self) -> Grouped:
+        return self._by_request.read()
 
-    def drop_containers(self, ids: Iterable[int]) -> None:
-        for key in ids:
-            if old := self.containers.pop(key, None):
-                del self._of_request[old.request][key]
-                if self._by_node is not None:
-                    del self._on_node[old.node][key]
-                if self.leaving:
-                    self.leaving.pop(key, None)
+    @property
+    def on_node(self) -> Grouped:
+        return self._by_node.read()
 
-    def put_containers(self, changed: Iterable[Container]) -> None:
+    def drop_containers(self, ids: Iterable[int]) -> tuple[Container, ...]:
+        """Returns those that it had."""
+        dropped = tuple(filter(None, map(self.containers.pop, ids, repeat(None))))
+        self._index(dropped, are_live=False)
+        return dropped
+
+    def put_containers(self, containers: Iterable[Container]) -> None:
         """A container keeps its request and its node for life."""
-        containers, leaving, of_request = self.containers, self.leaving, self._of_request
-        for new in changed:
-            key = new.id
-            containers[key] = of_request[new.request][key] = new
-            if self._by_node is not None:
-                self._on_node[new.node][key] = new
-            if new.stopping or new.moving:
-                leaving[key] = new
-            elif leaving:
-                leaving.pop(key, None)
+        changed = tuple(containers)
+        self.containers.update(zip(map(id_of, changed), changed, strict=True))
+        self._index(changed, are_live=True)
+        if any(map(is_stopping, changed)) or any(map(_is_moving, changed)):
+            latest = (self.containers[each.id] for each in changed)
+            self.leaving.update((each.id, each) for each in latest if each.stopping or each.moving)
 
     def copy(self) -> "Records":
-        self._share_groups()  # which builds `on_node` here, once, and not in each copy
         twin = copy(self)
         for name, value in vars(self).items():
             if type(value) is dict:
                 setattr(twin, name, value.copy())
-        twin._share_groups()
+        twin._by_request, twin._by_node = (
+            each.copy(twin.containers) for each in (self._by_request, self._by_node)
+        )
         return twin
 
     def snapshot(self) -> Snapshot:
@@ -131,5 +113,8 @@ class Records:
             holds=list(self.holds),
         )
 
-    def _share_groups(self) -> None:
-        self._of_request, self._on_node = _Unshared(self.of_request), _Unshared(self.on_node)
+    def _index(self, containers: tuple[Container, ...], *, are_live: bool) -> None:
+        self._by_request.note(containers, are_live=are_live)
+        self._by_node.note(containers, are_live=are_live)
+        for key in self.leaving.keys() & map(id_of, containers) if self.leaving else ():
+            del self.leaving[key]

@@ -17,7 +17,18 @@ _editions = counter()
 class Tally:
     """Containers of some kind in each domain of a scope."""
 
-    __slots__ = ("_at_least", "claimed", "counts", "edition", "feeders", "guards", "readers", "scope")
+    __slots__ = (
+        "_at_least",
+        "claimed",
+        "counts",
+        "edition",
+        "feeders",
+        "guards",
+        "is_shadow",
+        "readers",
+        "scope",
+        "shadow",
+    )
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -31,6 +42,16 @@ class Tally:
         self.guards: dict[Hashable, Guard] = {}
         """The maxima that a container which adds to it could break."""
         self.edition = next(_editions)
+        self.shadow: Tally | None = None
+        """Another that has the same feeders, and so shares these counts instead of keeping its own."""
+        self.is_shadow = False
+
+    def cast_shadow(self, other: "Tally") -> None:
+        other.counts, other._at_least, other.is_shadow, self.shadow = self.counts, self._at_least, True, other
+
+    def part_with_shadow(self) -> None:
+        if other := self.shadow:
+            other.counts, other._at_least, other.is_shadow, self.shadow = dict(self.counts), {}, False, None
 
     def revise(self) -> None:
         """Its guards have changed."""
@@ -46,12 +67,14 @@ class Tally:
 
     def add(self, node: int, change: int) -> None:
         """`change` is 1 or -1."""
-        if (domain := self.scope.domain_of[node]) < 0:
+        if self.is_shadow or (domain := self.scope.domain_of[node]) < 0:
             return
-        count = self.counts[domain] = self.counts.get(domain, 0) + change
-        if not count:
-            del self.counts[domain]
-        if (crossed := count if change > 0 else count + 1) in self._at_least:
+        counts = self.counts
+        if count := counts.get(domain, 0) + change:
+            counts[domain] = count
+        else:
+            del counts[domain]
+        if self._at_least and (crossed := count if change > 0 else count + 1) in self._at_least:
             self._at_least[crossed] ^= self.scope.nodes(domain)
 
     def at_least(self, count: int) -> NodeSet:

@@ -59,6 +59,9 @@ class Tags:
         ask.own_minima = [bound for bound in bounds(ask.rules) if bound.own and bound.source.least]
         for position, rule in enumerate(ask.rules):
             self._guard(rule, ask, position)
+        for tally in ask.fed:
+            if tally.shadow and tally.shadow not in ask.fed:
+                tally.part_with_shadow()
 
     def disconnect(self, ask: Ask) -> None:
         """Its containers have been counted out."""
@@ -146,7 +149,10 @@ class Tags:
             guard = Guard(rule, Tally(self._topology.scope(NODE)), (text, ask.request.id))
             self._post(ask, {bound.tally.source for bound in maxima}, (ask.request.id, position), guard)
         elif isinstance(tally, Tally):
-            self._post(ask, {tally}, (text, rule.own), Guard(rule, Tally(tally.scope), (text, -rule.own)))
+            guard = Guard(rule, Tally(tally.scope), (text, -rule.own))
+            is_new = self._post(ask, {tally}, (text, rule.own), guard) is guard
+            if is_new and tally.feeders == {ask.request.id} and not tally.shadow:
+                tally.cast_shadow(guard.holders.source)  # as when replicas only keep apart from each other
         elif rule.limit:
             guard = Guard(rule, Tally(tally.scope), (text, ask.request.application))
             self._post(ask, {tally.source}, guard.order, guard)

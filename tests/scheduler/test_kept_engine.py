@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from scheduler import Changes, Engine, Outlook, schedule
-from scheduler.placing.placer import Placer
+from scheduler.fairness.turns import Turns
 from tests.scheduler.generated import Generator, seeded
 from tests.scheduler.harness import Cluster
 
@@ -131,12 +131,14 @@ def test_a_round_and_a_survey_visit_no_more_for_a_longer_line(monkeypatch):
     def cost(waiting):
         cluster, running = full_cluster(waiting)
         cluster.round()
-        engine, turns, place = Engine(before := cluster.snapshot()), [], Placer.place
+        engine, turns, served = Engine(before := cluster.snapshot()), [], Turns.served
         engine.survey(0)
         cluster.finish(running, 1)
         engine.update(difference(before, cluster.snapshot()))
         with monkeypatch.context() as patched:
-            patched.setattr(Placer, "place", lambda *arguments: turns.append(1) or place(*arguments))
+            patched.setattr(
+                Turns, "served", lambda *given, **named: turns.append(1) or served(*given, **named)
+            )
             assert len(engine.plan(0).placements) == 1
         findings = engine.survey(0)
         return len(turns), len(findings.groups), len(findings.verdicts), len(findings.node_use)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from scheduler import Outlook, schedule
-from scheduler.placing.placer import Placer
+from scheduler.fairness.turns import Turns
 from tests.scheduler.harness import Cluster
 
 CPU = {"cpu": 1}
@@ -68,10 +68,10 @@ def test_rival_requests_hold_a_tenth_of_their_nodes():
 
 
 def test_in_a_full_cluster_those_who_can_neither_start_nor_hold_get_no_turn(monkeypatch):
-    cluster, turns, place = nodes(*[4] * 30, hold_wait=0), [], Placer.place
+    cluster, turns, served = nodes(*[4] * 30, hold_wait=0), [], Turns.served
     for _ in range(1000):
         cluster.submit(1, {"cpu": 3})
-    monkeypatch.setattr(Placer, "place", lambda *arguments: turns.append(1) or place(*arguments))
+    monkeypatch.setattr(Turns, "served", lambda *given, **named: turns.append(1) or served(*given, **named))
     plan = cluster.round()
     assert (len(plan.placements), len(plan.holds), len(turns)) == (30, 3, 34)
 
