@@ -1,6 +1,5 @@
 """Records made ready for deciding: indexed, counted, and kept so as they change."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -15,15 +14,18 @@ from scheduler.state.backlog import Backlog
 from scheduler.state.demand import AppState, Ask, Crew, Seats, Spot
 from scheduler.state.ledger import Ledger, Size
 from scheduler.state.queues import build_tree, charge
-from scheduler.state.records import Records, devices_of, end_of, id_of, is_stopping, node_of, request_of
+from scheduler.state.records import (
+    Records,
+    any_is_timed,
+    node_of,
+)
 from scheduler.state.reservations import Calendar
 from scheduler.state.shapes import Shapes
 from scheduler.state.tags import Tags
 from scheduler.state.timeline import Timeline
 from scheduler.state.topology import Topology
 
-_app, _size, _fed, _label_accounts = map(attrgetter, ("app", "size", "fed", "app.label_accounts"))
-_holder, _without_level = attrgetter("request", "claim"), itemgetter(0, 1, 2)
+_holder = attrgetter("request", "claim")
 
 
 @dataclass(slots=True)
@@ -68,10 +70,10 @@ class State:
         """Where the layers above keep what is dear to work out, each with what it was worked out from."""
         self._shapes = Shapes(self.topology, self.ledger, self.settings)
         self._seats = Seats()
-        self._dirty: set[AppState] = set()
-        """To be filed again, perhaps only after a trial that was undone."""
+        self.dirty: set[AppState] = set()
+        """Those whose counts have moved since they were filed, if only in a trial that was undone."""
         self._changed: set[AppState] = set()
-        """Those for which something has really happened."""
+        """Those that must be filed again for another reason: an edit, a timer or a new count of tags."""
         self._tags = Tags(self.topology, self.nodes_of, self._changed.add)
         for application in records.applications.values():
             self.enter_app(application)
@@ -91,7 +93,7 @@ class State:
             tally.add(node, times)
         ask.pending -= times
         ask.crew.live += times
-        self._dirty.add(app)
+        self.dirty.add(app)
         app.live += times
         if app.live == (times > 0):
             self._count_running(app, times)
@@ -99,8 +101,28 @@ class State:
     def remove(self, ask: Ask, node: int, devices: Sequence[int]) -> None:
         self.add(ask, node, devices, -1)
 
+    def count_request(self, ask: Ask, count: int) -> None:
+        """The part of `add` that is the same on every node, for this many containers."""
+        app = ask.app
+        for column, amount in ask.size.amounts:
+            amount *= count
+            for used in app.seat.tills:
+                used[column] += amount
+        if not app.sole:
+            charge(app.used, ask.size, count)
+        ask.pending -= count
+        ask.crew.live += count
+        self.count_live(app, count)
+
+    def count_on_nodes(self, ask: Ask, nodes: list[int], times: int) -> None:
+        """The rest of `add`, but for the ledger."""
+        self._charge_labels(ask, nodes, times)
+        for tally in ask.fed:
+            for node in nodes:
+                tally.add(node, times)
+
     def count_live(self, app: AppState, change: int) -> None:
-        self._dirty.add(app)
+        self.dirty.add(app)
         app.live += change
         if app.live in (0, change):  # its last container went, or its first came
             self._count_running(app, 1 if app.live else -1)
@@ -141,16 +163,16 @@ class State:
     @property
     def needs_refiling(self) -> bool:
         """Shares may have moved since the backlog was put in order."""
-        return bool(self._dirty)
+        return bool(self.dirty)
 
     def refile(self) -> None:
         """Bring the backlog up to date with what has started and ended."""
-        for app in self._dirty - self._changed:
+        for app in self.dirty - self._changed:
             self.backlog.recount(app, self.now)
         for app in self._changed:
             self.backlog.file(app, self.now)
             self.touched.requests.update(app.asks)
-        self._dirty.clear()
+        self.dirty.clear()
         self._changed.clear()
 
     def refile_satisfied(self) -> None:
@@ -159,56 +181,10 @@ class State:
             if ask.pending <= 0 and ask.cohort:
                 self.backlog.file(ask.app, self.now)
 
-    def count_out(self, containers: Sequence[Container]) -> None:
-        asks, nodes = self._whereabouts(containers)
-        self.ledger.give_back(nodes, [*map(_size, asks)], [*map(devices_of, containers)])
-        counts = Counter(asks)
-        for ask, count in counts.items():
-            self._count_request(ask, -count)
-        if any(map(_fed, counts)) or any(map(_label_accounts, counts)):
-            for ask, node in zip(asks, nodes, strict=True):
-                self._count_on_nodes(ask, [node], -1)
-        self._note(containers, asks, nodes, -1)
-
-    def count_in(self, containers: Sequence[Container]) -> None:
-        """What the last round placed is counted already; what of it has not come about is taken back."""
-        asks, nodes = self._whereabouts(containers)
-        spots = asks, nodes, [*map(devices_of, containers)]
-        if any(found != [*map(itemgetter(part), self.planned)] for part, found in enumerate(spots)):
-            surplus = Counter(map(_without_level, self.planned))
-            surplus.subtract((ask, node, tuple(devices)) for ask, node, devices in zip(*spots, strict=True))
-            for (ask, node, devices), count in surplus.items():
-                for _ in range(abs(count)):
-                    self.add(ask, node, devices, -1 if count > 0 else 1)
-        self.planned = []
-        self._note(containers, asks, nodes, 1)
-        if not self.touched.everything:
-            self.touched.containers.update(map(id_of, containers))
-
     def withdraw_plan(self) -> None:
         for ask, node, devices, _ in self.planned:
             self.add(ask, node, devices, -1)
         self.planned = []
-
-    def _whereabouts(self, containers: Sequence[Container]) -> tuple[list[Ask], list[int]]:
-        asks = map(self.asks.__getitem__, map(request_of, containers))
-        return [*asks], [*map(self.topology.index.__getitem__, map(node_of, containers))]
-
-    def _note(self, containers: Sequence[Container], asks: list[Ask], nodes: list[int], times: int) -> None:
-        """What real containers count for, beyond ones that are only planned."""
-        self.timeline.forget_steps(nodes)
-        distinct = {*asks}
-        self._dirty.update(map(_app, distinct))
-        if not self.touched.everything:
-            self.touched.nodes.update(nodes)
-            for app in {*map(_app, distinct)}:
-                self.touched.requests.update(app.asks)
-        if any(map(is_stopping, containers)) or any(map(_fed, distinct)) or _any_is_timed(containers):
-            for container, ask, node in zip(containers, asks, nodes, strict=True):
-                self.timeline.note(container, ask, node, times)
-                ask.stopping += times * container.stopping
-                for tally in ask.fed:
-                    self.touched.domains |= tally.scope.around(node)
 
     def edit_app(self, config: Application) -> None:
         """In a way that leaves its containers counted as they are."""
@@ -223,14 +199,6 @@ class State:
         ask = self.asks[request.id]
         ask.request, ask.failed_on = request, self.topology.with_ids(request.failed_on)
         self._changed.add(ask.app)
-
-    def edit_count(self, ask: Ask, request: Request) -> None:
-        """Of a simple request that no `max_running` holds back."""
-        ask.pending += request.wanted - ask.wanted
-        ask.request, ask.wanted = request, request.wanted
-        self._dirty.add(ask.app)
-        if not self.touched.everything:
-            self.touched.requests.update(ask.app.asks)
 
     def enter_app(self, config: Application) -> None:
         seat = self._seats.of(self.queues[config.queue], config.owner)
@@ -275,7 +243,7 @@ class State:
                 queue.running[app.config.owner] += change
 
     def _count_everything(self) -> None:
-        """What `update` would do for each container, in bulk."""
+        """What `add` would do for each container, in bulk."""
         ledger, index = self.ledger, self.topology.index
         used = np.zeros((len(ledger.kinds), ledger.count), np.int64)
         nodes_by_size: dict[Size, list[int]] = {}
@@ -285,9 +253,9 @@ class State:
             ask = self.asks[key]
             nodes = self.nodes_of(ask)
             nodes_by_size.setdefault(ask.size, []).extend(nodes)
-            self._count_request(ask, len(nodes))
-            self._count_on_nodes(ask, nodes, 1)
-            if ask.size.device_count or _any_is_timed(containers.values()):
+            self.count_request(ask, len(nodes))
+            self.count_on_nodes(ask, nodes, 1)
+            if ask.size.device_count or any_is_timed(containers.values()):
                 for each in containers.values():
                     slices += [(index[each.node], device, ask.size.per_device) for device in each.devices]
                     self.timeline.note(each, ask, index[each.node], 1)
@@ -299,29 +267,6 @@ class State:
         for container in self.records.leaving.values():
             self.asks[container.request].stopping += container.stopping
 
-    def _count_request(self, ask: Ask, count: int) -> None:
-        """The part of `add` that is the same on every node, for this many containers."""
-        app = ask.app
-        for column, amount in ask.size.amounts:
-            amount *= count
-            for used in app.seat.tills:
-                used[column] += amount
-        if not app.sole:
-            charge(app.used, ask.size, count)
-        ask.pending -= count
-        ask.crew.live += count
-        self.count_live(app, count)
-
-    def _count_on_nodes(self, ask: Ask, nodes: list[int], times: int) -> None:
-        self._charge_labels(ask, nodes, times)
-        for tally in ask.fed:
-            for node in nodes:
-                tally.add(node, times)
-
     def _charge_labels(self, ask: Ask, nodes: list[int], times: int) -> None:
         for account in ask.app.label_accounts:
             charge(account.used, ask.size, times * sum(account.nodes >> node & 1 for node in nodes))
-
-
-def _any_is_timed(containers: Iterable[Container]) -> bool:
-    return bool({*map(end_of, containers)} - {None})

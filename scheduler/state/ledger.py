@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import compress
-from operator import and_, attrgetter
+from operator import and_
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from scheduler.snapshot import Node
 Columns = Sequence[tuple[int, int]]
 """(column, amount) pairs: sparse, since most work names few of the types."""
 
-_packed = attrgetter("packed")
 FULL_LOAD = (1 << 20) - 1
 _FEW_CHANGES = 24
 
@@ -37,8 +35,6 @@ class Size:
     """For one container more (1) or fewer (-1): each column, the change in its use, and its free room by node."""
     checks: Sequence[tuple[memoryview, int]]
     """`needs`, each column as the free room by node."""
-    packed: bytes
-    """Its amount of every type, as NumPy stores a row. Many such are joined far faster than arrays."""
     fitting: NodeSet = 0
     fitting_version: int = -1
     most_on_a_node: int | None = None
@@ -82,7 +78,6 @@ class Ledger:
         self._columns, self._weight_columns = (
             [row.data for row in each] for each in (self.free, self._weights)
         )
-        self._row_starts = np.arange(self._whole) * self.count
         self._loads = np.zeros(self.count, np.int64)
         self._sizes: dict[frozenset[tuple[str, int]], Size] = {}
         self._totals: dict[NodeSet, list[int]] = {}
@@ -133,9 +128,8 @@ class Ledger:
             could_fit = 0 if lacking else self._covering(self.capacity, needs)
             postings = {n: [(c, amount * n, self._columns[c]) for c, amount in amounts] for n in (1, -1)}
             checks = [(self._columns[c], amount) for c, amount in needs]
-            packed = np.array([named.get(kind, 0) for kind in self.kinds], np.int64).tobytes()
             self._sizes[key] = Size(
-                named, amounts, needs, device_count, per_device, could_fit, lacking, postings, checks, packed
+                named, amounts, needs, device_count, per_device, could_fit, lacking, postings, checks
             )
         return self._sizes[key]
 
@@ -244,14 +238,13 @@ class Ledger:
         if times < 0:
             self.releases += 1
 
-    def give_back(self, nodes: list[int], sizes: list[Size], devices: list[Sequence[int]]) -> None:
-        """The room of many containers."""
-        amounts = np.frombuffer(b"".join(map(_packed, sizes)), np.int64)
-        cells = np.add.outer(nodes, self._row_starts)
-        np.add.at(self.free.reshape(-1), cells.reshape(-1), amounts)
-        for position in compress(range(len(nodes)), devices):
-            slices = [(device, -sizes[position].per_device) for device in devices[position]]
-            self._take_slices(nodes[position], slices)
+    def give_back(self, nodes: list[int], sizes: Iterable[Size], devices: Iterable[Sequence[int]]) -> None:
+        """As `take` with `times` of -1, for many containers."""
+        for node, size, slices in zip(nodes, sizes, devices, strict=True):
+            for _, amount, free in size.postings[1]:
+                free[node] += amount
+            if slices:
+                self._take_slices(node, [(device, -size.per_device) for device in slices])
         self._changes += nodes
         self.releases += len(nodes)
 

@@ -10,10 +10,14 @@ from operator import itemgetter
 from scheduler.snapshot import Application, Changes, Container, Hold, PastUse, Request, Snapshot
 from scheduler.state.groups import Grouped, Groups
 
-id_of, request_of, node_of, devices_of, end_of, is_stopping, _is_moving = (
+id_of, request_of, node_of, devices_of, _end_of, is_stopping, _is_moving = (
     itemgetter(Container._fields.index(name))
     for name in ("id", "request", "node", "devices", "ends_at", "stopping", "moving")
 )
+
+
+def any_is_timed(containers: Iterable[Container]) -> bool:
+    return bool({*map(_end_of, containers)} - {None})
 
 
 class Records:

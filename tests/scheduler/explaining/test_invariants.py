@@ -63,7 +63,7 @@ def test_a_queue_above_a_max(cluster, limit, subject):
 
 
 def test_totals_that_disagree_with_the_containers(cluster, monkeypatch):
-    monkeypatch.setattr(State, "_count_request", lambda *_: None)
+    monkeypatch.setattr(State, "count_request", lambda *_: None)
     assert found(cluster) == [
         ("totals_disagree", path, False) for path in ("root", "root.team", "root.team.a")
     ]
