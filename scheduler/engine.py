@@ -45,12 +45,14 @@ class Engine:
 
     def plan(self, now: float, *, limit: int = ROUND_LIMIT, patience: float = math.inf) -> Plan:
         """Past `limit` placements, or `patience` of one owner's requests that cannot start, it is cut short."""
-        with self._at(now) as state:
-            moving = [each for each in self.records.leaving.values() if not each.stopping]
-            offenders = (
-                {each.container or 0 for each in violations.of_containers(state, moving)} if moving else ()
-            )
-            return run_round(state, limit=limit, patience=patience, offenders=offenders)
+        state = self._take_state(now)
+        moving = [each for each in self.records.leaving.values() if not each.stopping]
+        offenders = (
+            {each.container or 0 for each in violations.of_containers(state, moving)} if moving else ()
+        )
+        plan = run_round(state, limit=limit, patience=patience, offenders=offenders)
+        self._state = state
+        return plan
 
     @contextmanager
     def outlook(self, now: float) -> Iterator[Outlook]:
@@ -96,15 +98,20 @@ class Engine:
 
     @contextmanager
     def _at(self, now: float) -> Iterator[State]:
-        """A state that an exception has passed through is not used again."""
-        if self._state is None or now < self._state.now - _SLIP:
-            self._state = State(self.records, now)
+        self._state = self._take_state(now)
         try:
-            self._state.advance(max(now, self._state.now))
             yield self._state
         except BaseException:
             self._state = None
             raise
+
+    def _take_state(self, now: float) -> State:
+        """The caller puts it back. One that an exception has passed through is not used again."""
+        state, self._state = self._state, None
+        if state is None or now < state.now - _SLIP:
+            state = State(self.records, now)
+        state.advance(max(now, state.now))
+        return state
 
 
 def schedule(snapshot: Snapshot, now: float, *, limit: int = ROUND_LIMIT) -> Plan:

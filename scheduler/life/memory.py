@@ -147,8 +147,11 @@ class Memory(Books[Run, Progress, Job]):
     def next_timer(self) -> float:
         while self._timers and self._timers[0][1] not in self.records.containers:
             heappop(self._timers)
-        moments = [deadline for deadline, _ in self.drains if deadline > self.now]
-        return min([*moments, self._timers[0][0] if self._timers else math.inf])
+        soonest = self._timers[0][0] if self._timers else math.inf
+        for deadline, _ in self.drains:
+            if self.now < deadline < soonest:
+                soonest = deadline
+        return soonest
 
     @property
     def has_changes(self) -> bool:
@@ -158,7 +161,9 @@ class Memory(Books[Run, Progress, Job]):
         """What the rules have done since the last call, with what the plan leaves for the next round."""
         runs, requests, jobs = self._touched_runs, self._touched_requests, self._touched_jobs
         self._touched_runs, self._touched_requests, self._touched_jobs = {}, {}, {}
-        for request in requests:
+        over = {job for job in {*jobs, *(each.application for each in requests)} if self._has_gone(job)}
+        going_on = [request for request in requests if request.application not in over]
+        for request in going_on:
             wanted = ends.wanted(request.count, request.finished, request.gang_fate)
             request.record = replace(
                 request.record,
@@ -168,11 +173,10 @@ class Memory(Books[Run, Progress, Job]):
                 failed_on=request.failed_on,
                 progress={name: getattr(request, name) for name in COUNTERS},
             )
-        over = {job for job in (*jobs, *(each.application for each in requests)) if self._has_gone(job)}
         charged, self._charged = self._charged, {}
         return Changes(
             applications=[job.record for job in jobs if job not in over],
-            requests=[request.record for request in requests if request.application not in over],
+            requests=[request.record for request in going_on],
             containers=[run.record() for run in runs if run.ended_at is None],
             past_use=list(charged.values()),
             ended_containers=[run.id for run in runs if run.ended_at is not None],
@@ -314,4 +318,6 @@ class Memory(Books[Run, Progress, Job]):
         return self.still_live([self.run(key) for key in sorted(keys)])
 
     def _has_gone(self, job: Job) -> bool:
-        return job.finished_at is not None and not any(each.live for each in self.requests_of([job])[job.id])
+        if job.finished_at is None:
+            return False
+        return not any(self.request(key).live for key in self.records.requests_of.get(job.id, ()))

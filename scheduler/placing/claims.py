@@ -36,7 +36,11 @@ class Claims:
     def redeem(self) -> list[Spot]:
         """Start claimants whose room has come free, ahead of everyone. Keep the room of those still waiting."""
         state = self.state
-        claims = ((ask, hold) for ask, holds in state.holds() if holds[0].claim for hold in holds)
+        claims = [
+            (state.asks[h.request], h) for h in state.records.holds if h.claim and h.request in state.asks
+        ]
+        if not claims:
+            return []
         index = state.topology.index
         claimed = _by_request((ask, index[h.node], h.copies) for ask, h in claims if h.node in index)
         hopeful = [ask for ask in claimed if any(state.ledger.fits(node, ask.size) for node in claimed[ask])]
@@ -52,14 +56,14 @@ class Claims:
 
     def trim(self) -> bool:
         """Give up claims for containers that have started elsewhere, or are no longer wanted. True if any were."""
-        covered: Counter[Ask] = Counter()
+        covered: defaultdict[Ask, int] = defaultdict(int)
         spare = set()
         for held in self.holds.held:
             if held.claim:
                 if covered[held.ask] >= held.ask.pending + held.ask.stopping:
                     spare.add(held)
                 covered[held.ask] += sum(held.copies.values())
-        return self.holds.drop(spare.__contains__)
+        return bool(spare) and self.holds.drop(spare.__contains__)
 
     @contextmanager
     def come_true(self) -> Iterator[dict[Ask, int]]:

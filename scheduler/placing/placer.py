@@ -1,7 +1,6 @@
 """Starts the next container of a request, or the group that must start together."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from scheduler.placing.room import room_by_domain
 from scheduler.state.cluster import State
 from scheduler.state.demand import Ask, Spot
 from scheduler.state.locality import level_of
-from scheduler.state.rules import Bound
+from scheduler.state.rules import Bound, Tally
 
 ANYWHERE: NodeSet = -1
 _POLICIES = {"pack": Ranking, "spread": Spread, "gpu_pack": GpuPack}
@@ -26,7 +25,7 @@ class Placer:
         self.state, self.ledger = state, state.ledger
         self.ranking = _POLICIES[state.settings.placement](state)
         self._shortlists = Shortlists(self.ranking)
-        self._plain_maxima = cache(Ask.plain_maxima)
+        self._plain_maxima = dict[Ask, list[tuple[Tally, int]] | None]()
 
     def place(self, ask: Ask, within: NodeSet = ANYWHERE) -> list[Spot]:
         """Changes the state and says how, or changes nothing and returns nothing."""
@@ -138,7 +137,9 @@ class Placer:
 
     def _is_allowed(self, ask: Ask, node: int) -> bool:
         """Well within plain maxima, that takes no set of nodes to tell."""
-        if (maxima := self._plain_maxima(ask)) is not None:
+        if ask not in self._plain_maxima:
+            self._plain_maxima[ask] = ask.plain_maxima()
+        if (maxima := self._plain_maxima[ask]) is not None:
             for tally, most in maxima:
                 domain = tally.scope.domain_of[node]
                 if domain < 0 or tally.claimed or tally.counts.get(domain, 0) > most:

@@ -127,14 +127,17 @@ def _shortlist(ranking: Ranking, shape: Shape) -> _Offers:
         if not (candidates := allowed & fitting):
             allowed = yield None
             continue
-        best = ranking.best(shape, candidates, window)
-        if ranking.window_limit == 1:  # such ranks serve one container only
-            allowed = yield int(best[0] & _INDEX)
+        if candidates.bit_count() == 1 and ranking.window_limit > 1:
+            allowed = yield from _in_turn(ledger, size, [candidates.bit_length() - 1], allowed)
+        elif ranking.window_limit == 1:  # such ranks serve one container only
+            allowed = yield int(ranking.best(shape, candidates, 1)[0] & _INDEX)
         elif ranking.rescores:
-            cutoff = math.inf if len(best) == candidates.bit_count() else int(best[-1])
-            allowed = yield from _by_rank(ranking, size, best.tolist(), cutoff, allowed)
+            ranks = ranking.best(shape, candidates, window).tolist()
+            cutoff = math.inf if len(ranks) == candidates.bit_count() else ranks[-1]
+            allowed = yield from _by_rank(ranking, size, ranks, cutoff, allowed)
         else:
-            allowed = yield from _in_turn(ledger, size, (best & _INDEX).tolist(), allowed)
+            nodes = (ranking.best(shape, candidates, window) & _INDEX).tolist()
+            allowed = yield from _in_turn(ledger, size, nodes, allowed)
         window = min(window * _GROWTH, ranking.window_limit)
 
 

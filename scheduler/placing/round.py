@@ -1,7 +1,7 @@
 """One scheduling round."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from itertools import repeat
 from operator import attrgetter, itemgetter
@@ -10,7 +10,7 @@ from scheduler.fairness.turns import Turns
 from scheduler.placing.backfill import Lending
 from scheduler.placing.claims import Claims
 from scheduler.placing.holding import Holding
-from scheduler.placing.holds import Held, Holds
+from scheduler.placing.holds import Holds
 from scheduler.placing.placer import Placer
 from scheduler.placing.preemption import MOST_CLAIMANTS, Preemption
 from scheduler.plan import Placement, Plan
@@ -36,6 +36,9 @@ def run_round(
     """
     if state.settings.paused:
         return Plan(holds=[hold for hold in state.records.holds if hold.claim], offending_moves={*offenders})
+    if not (state.backlog.cohorts or state.records.holds or state.records.leaving):
+        state.memos.pop("sweep", None)
+        return Plan(wake_at=_next_timer(state, ()))
     return _Round(state, limit, patience).run(offenders, preempting and state.settings.preemption)
 
 
@@ -72,7 +75,7 @@ class _Sweep:
         self._version: int = version
         self._passed: set[Hashable] = passed
         self._missed: set[Hashable] = set()
-        self._misses: Counter[str] = Counter()
+        self._misses: defaultdict[str, int] = defaultdict(int)
         self._is_cut = False
         self.is_on = bool(passed)
 
@@ -132,13 +135,15 @@ class _Round:
             plan.starved_since = dict(state.records.starved_since)
         elif preempting and state.backlog.cohorts:
             self._preempt(redeemed)
-        plan.placements = _placements(self.started, state.topology.ids)
+        plan.placements = _placements(self.started, state.topology.ids) if self.started else []
         plan.holds, plan.offending_moves = self.holds.as_planned(), {*offenders}
         held = self.holds.held
         self.holds.drop(lambda _: True)
         self.claims.close()
         state.refile_satisfied()
-        plan.wake_at = self._next_timer(held)
+        waits = [since + state.settings.preemption_wait for since in plan.starved_since.values()]
+        waits += [each.since + state.settings.ageing for each in held if not each.claim]
+        plan.wake_at = _next_timer(state, waits)
         if self.started and held:
             plan.holds_may_shift = (
                 len(held) > 1 or held[0].claim or not self.holding.is_unrivalled(held[0].ask)
@@ -218,10 +223,11 @@ class _Round:
                 turns.reorder(backfilled)
             # In a full cluster the rest of the line would miss too. Looking ever more rarely keeps that cheap.
             misses += 1
-            if misses.bit_count() == 1 and not self._any_has_a_chance(
-                chances.values() if all_have_kinds else turns.in_line()
-            ):
-                return
+            if misses.bit_count() == 1:
+                if all_have_kinds and not any(map(self._has_a_chance, chances.values())):
+                    return
+                if not self._any_has_a_chance(turns.in_line()):
+                    return
 
     def _next_to_look_at(self, turns: Turns, parked: _Parked) -> Ask | None:
         if self._sweep.is_on or self.state.calendar.entries or parked.asks:
@@ -263,12 +269,7 @@ class _Round:
         # The next round starts takers who needed no victim, and may take what this round's starts relied on.
         self._unsettled |= bool(plan.stops or (takers and not self.claims.stopping) or (due and self.started))
 
-    def _next_timer(self, held: list[Held]) -> float | None:
-        state, settings = self.state, self.state.settings
-        moments = [
-            state.backlog.next_timer(),
-            state.calendar.next_moment(state.now),
-            *(since + settings.preemption_wait for since in self.plan.starved_since.values()),
-            *(each.since + settings.ageing for each in held if not each.claim),
-        ]
-        return min((moment for moment in moments if state.now < moment < math.inf), default=None)
+
+def _next_timer(state: State, others: Iterable[float]) -> float | None:
+    moments = (state.backlog.next_timer(), state.calendar.next_moment(state.now), *others)
+    return min([moment for moment in moments if state.now < moment < math.inf], default=None)

@@ -154,7 +154,8 @@ class State:
         """To be ready for questions about this moment, which is not before the last."""
         self.withdraw_plan()
         self.ledger.forget_old_changes()
-        self.touched.domains |= self.calendar.changing_between(self.now, now)
+        if self.calendar.entries:
+            self.touched.domains |= self.calendar.changing_between(self.now, now)
         self.now = now
         self._changed.update(due := list(self.backlog.due(now)))
         self.openings += bool(due)

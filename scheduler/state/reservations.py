@@ -57,6 +57,8 @@ class Calendar:
         return union(nodes for _, nodes in self.barring(ask, start)) if self.entries else 0
 
     def next_moment(self, now: float) -> float:
+        if not self.entries:
+            return math.inf
         moments = (moment for each, _ in self.entries for moment in (each.start, each.end))
         return min((moment for moment in moments if moment > now), default=math.inf)
 
