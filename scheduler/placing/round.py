@@ -10,7 +10,7 @@ from scheduler.fairness.turns import Turns
 from scheduler.placing.backfill import Lending
 from scheduler.placing.claims import Claims
 from scheduler.placing.holding import Holding
-from scheduler.placing.holds import Holds
+from scheduler.placing.holds import Held, Holds
 from scheduler.placing.placer import Placer
 from scheduler.placing.preemption import MOST_CLAIMANTS, Preemption
 from scheduler.plan import Placement, Plan
@@ -118,6 +118,7 @@ class _Round:
         self.holding, self.claims = Holding(self.holds), Claims(self.placer, self.holds)
         self._sweep = _Sweep(state, patience)
         self._lending = Lending(self.placer, self.holding, self.started)
+        self._started_before_a_miss = math.inf
         self._unsettled = False
         """Something changed behind the back of requests that had already had their turn."""
 
@@ -144,12 +145,22 @@ class _Round:
         waits = [since + state.settings.preemption_wait for since in plan.starved_since.values()]
         waits += [each.since + state.settings.ageing for each in held if not each.claim]
         plan.wake_at = _next_timer(state, waits)
-        if self.started and held:
-            plan.holds_may_shift = (
-                len(held) > 1 or held[0].claim or not self.holding.is_unrivalled(held[0].ask)
-            )
+        plan.holds_may_shift = self._may_shift(held)
         plan.cut_short |= self._sweep.goes_on() or self._unsettled
         return plan
+
+    def _may_shift(self, held: list[Held]) -> bool:
+        if not (self.started and held):
+            return False
+        if any(each.claim for each in held):
+            return True
+        has_rivals = len(held) > 1 or not self.holding.is_unrivalled(held[0].ask)
+        return has_rivals and len(self.started) > self._started_before_a_miss
+
+    def _missed(self, ask: Ask) -> bool:
+        """Whether room is held for it."""
+        self._started_before_a_miss = min(self._started_before_a_miss, len(self.started))
+        return self.holding.consider(ask)
 
     def _has_a_chance(self, ask: Ask) -> bool:
         """To start or to hold."""
@@ -169,7 +180,7 @@ class _Round:
             if ask.pending > 0 and (spots := self.placer.place(ask)):
                 self.started += spots
                 self.holding.forget(ask)
-            elif ask.pending > 0 and self.holding.consider(ask):
+            elif ask.pending > 0 and self._missed(ask):
                 self._backfill()
 
     def _serve(self) -> None:
@@ -209,7 +220,7 @@ class _Round:
                     self._release(members)
                     turns.admit(woken)
                 continue
-            is_holder = is_tried and self.holding.consider(ask)
+            is_holder = is_tried and self._missed(ask)
             if is_tried:
                 parked.add(ask)
                 if not is_holder:
