@@ -41,19 +41,22 @@ def _say(doing: str) -> None:
     print(f"Measuring {doing}", file=sys.stderr, flush=True)
 
 
-def _workloads(figures: Figures, options: argparse.Namespace) -> None:
-    for name in options.workloads:
-        workload = WORKLOADS[name](options.scale)
-        _say(name)
-        figures.add([run_engine(workload) for _ in range(options.runs)])
-        for system in () if "yarn" in options.without else yarn_peer.SYSTEMS:
-            if name == "plain-10x":
-                figures.add(
-                    Unsupported(name, system, "it measures how Treadle scales, against its own `plain`")
+def _workload(figures: Figures, name: str, options: argparse.Namespace) -> None:
+    """The machine's speed drifts, so the engine also runs between its peers' runs."""
+    workload = WORKLOADS[name](options.scale)
+    _say(name)
+    ours = [run_engine(workload) for _ in range(options.runs)]
+    for system in () if "yarn" in options.without else yarn_peer.SYSTEMS:
+        if name == "plain-10x":
+            figures.add(Unsupported(name, system, "it measures how Treadle scales, against its own `plain`"))
+        else:
+            _say(f"{name} on {system}")
+            figures.add(
+                yarn_peer.run_yarn(
+                    workload, system, options.runs, between=lambda: ours.append(run_engine(workload))
                 )
-            else:
-                _say(f"{name} on {system}")
-                figures.add(yarn_peer.run_yarn(workload, system, options.runs))
+            )
+    figures.add(ours)
 
 
 def _databases(figures: Figures, options: argparse.Namespace) -> None:
@@ -72,7 +75,8 @@ def _databases(figures: Figures, options: argparse.Namespace) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     options, figures = _options(arguments), Figures()
-    _workloads(figures, options)
+    for name in options.workloads:
+        _workload(figures, name, options)
     _databases(figures, options)
     if "memory" not in options.without:
         _say("memory")

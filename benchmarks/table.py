@@ -12,6 +12,8 @@ from benchmarks.label_index import LabelFigures
 from benchmarks.replay import comparison as replay_comparison
 from benchmarks.results import ENGINE, Result, Row, Unsupported
 
+_TIMES_YARN = {"plain": 7.7, "labels": 8.5, "anti-affinity": 15.8, "churn": 5}
+
 
 @dataclass
 class Figures:
@@ -65,10 +67,7 @@ def _rates(figures: Figures) -> Iterator[Row]:
         rates = ", ".join(f"{r.system} {r.rate:,.0f}{' (cut short)' * r.partial}" for r in (ours, *peers))
         what = f"`{ours.workload}`, containers a second"
         if peers:
-            ratio, target = (
-                ours.rate / max(r.rate for r in peers),
-                {"anti-affinity": 10, "churn": 5}.get(ours.workload, 2),
-            )
+            ratio, target = ours.rate / max(r.rate for r in peers), _TIMES_YARN.get(ours.workload, 2)
             yield what, f"{rates}: {ratio:.2f} times", f"at least {target} times", ratio >= target
         else:
             yield what, rates, "", None

@@ -42,9 +42,17 @@ class Tuning:
 
 
 def run_yarn(
-    workload: Workload, system: str, runs: int = 3, *, time_limit: float = TIME_LIMIT
+    workload: Workload,
+    system: str,
+    runs: int = 3,
+    *,
+    time_limit: float = TIME_LIMIT,
+    between: Callable[[], object] = lambda: None,
 ) -> list[Result] | Unsupported:
-    """Time `runs` checked runs in one warm JVM, under whichever tuning proves fastest on this workload."""
+    """Time `runs` checked runs in one warm JVM, under whichever tuning proves fastest on this workload.
+
+    `between` is called while the JVM waits between two of them.
+    """
     if system not in SYSTEMS:
         raise ValueError(f"unknown system {system!r}; choose from {', '.join(SYSTEMS)}")
     if runs < 1:
@@ -57,7 +65,11 @@ def run_yarn(
             run(tuning, min(WARM_UP_LIMIT, time_limit))
         trials = {tuning: run(tuning, time_limit) for tuning in tunings}
         best = max(tunings, key=lambda tuning: trials[tuning].rate)
-        return [trials[best], *(run(best, time_limit) for _ in range(runs - 1))]
+        results = [trials[best]]
+        for _ in range(runs - 1):
+            between()
+            results.append(run(best, time_limit))
+        return results
 
 
 def _tunings(workload: Workload) -> list[Tuning]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks.costs import served
 from benchmarks.costs.documents import scaled
@@ -17,7 +18,7 @@ from benchmarks.results import Row, Unsupported
 _BESIDE_A_LOAD, _AT_TEN_TIMES = 5, 15
 _LEAST_BYTES = 10**7
 """Growth below this is the allocator's noise."""
-_JOBS, _JOBS_OF_BASELINE = 5000, 300
+_JOBS, _JOBS_OF_BASELINE, _PLAYS = 5000, 300, 5
 
 
 @dataclass
@@ -67,9 +68,16 @@ def _previews(run: _Run) -> Iterator[Row]:
 def _simulation(run: _Run) -> Iterator[Row]:
     jobs = scaled(_JOBS, run.scale)
     prefix = min(jobs, _JOBS_OF_BASELINE)
-    old, ours = run.baseline.probe("simulation", prefix, True), run.ours.probe("simulation", jobs, False)
+    pairs = [
+        (
+            run.baseline.probe("simulation", prefix, True)["event"],
+            run.ours.probe("simulation", jobs, False)["event"],
+        )
+        for _ in range(scaled(_PLAYS, run.scale))
+    ]
+    old, ours = map(median, zip(*pairs, strict=True))
     what = f"`simulate` of {jobs:,} jobs, for each event; {BASELINE} plays the first {prefix}"
-    yield _faster(40, what, ours["event"], old["event"])
+    yield _faster(40, what, ours, old)
 
 
 def _growth(name: str, tenth: Readings, full: Readings) -> Iterator[Row]:

@@ -1,0 +1,134 @@
+"""What the engine does more cheaply in the usual case comes out as the general way would have it."""
+
+from random import Random
+
+import pytest
+
+from scheduler import Changes, Container, Engine, Snapshot, schedule
+from scheduler.placing.placer import Placer
+from scheduler.placing.prospects import Prospects
+from scheduler.state import backlog, groups
+from scheduler.state.records import Records
+from scheduler.state.rules import Tally
+from tests.scheduler.generated import Generator, seeded
+from tests.scheduler.harness import Cluster
+from tests.scheduler.test_kept_engine import difference
+
+CPU = {"cpu": 1}
+
+
+def without_shortcuts(patched):
+    def nearest_afresh(prospects, size, nodes, before, nearest_one=Prospects.nearest_one):
+        return nearest_one(Prospects(prospects.state, ()), size, nodes, before)
+
+    patched.setattr(backlog, "_is_simple", lambda ask: False)
+    patched.setattr(Tally, "cast_shadow", lambda *_: None)
+    patched.setattr(Prospects, "nearest_one", nearest_afresh)
+
+
+@seeded(60)
+def test_plans_are_the_same_without_them(seed):
+    generator = Generator(seed, preemption=seed % 3 == 0, preemption_wait=3, rules=seed % 2 / 2)
+    cluster = generator.cluster
+    cluster.checked = False
+    for _ in range(15):
+        generator.disturb()
+        generator.disturb()
+        with pytest.MonkeyPatch.context() as patched:
+            without_shortcuts(patched)
+            expected = schedule(cluster.snapshot(), cluster.now)
+        assert cluster.round() == expected
+
+
+def test_holders_in_a_full_cluster_get_the_same_nodes_without_them(monkeypatch):
+    cluster, random = Cluster(hold_wait=0), Random(1)
+    for number in range(80):
+        cluster.node(f"n{number}", "ssd" if number % 2 else "hdd", cpu=8, memory=8)
+        cluster.put(
+            cluster.submit(1, {"cpu": random.randint(5, 8), "memory": random.randint(1, 8)}), f"n{number}"
+        )
+    for _ in range(20):
+        cluster.submit(1, {"cpu": 4, "memory": 4}, label_expression=random.choice(["", "ssd"]))
+    plan = schedule(cluster.snapshot(), 0)
+    without_shortcuts(monkeypatch)
+    assert len(plan.holds) > 4
+    assert plan == schedule(cluster.snapshot(), 0)
+
+
+def test_ordinary_work_needs_none_of_the_general_checks(monkeypatch):
+    cluster = Cluster()
+    for number in range(3):
+        cluster.node(f"n{number}", cpu=4)
+    cluster.submit(5, CPU)
+    cluster.submit(3, CPU, tags=["web"], constraint="NOTIN,NODE,web")
+    monkeypatch.delattr(Placer, "_one")
+    assert len(cluster.round().placements) == 8
+
+
+def kept_after(cluster, change):
+    """The plan of an engine that saw the cluster before `change`, which must be that of a new one."""
+    cluster.round()
+    engine = Engine(before := cluster.snapshot())
+    engine.plan(0)
+    change()
+    engine.update(difference(before, cluster.snapshot()))
+    assert (plan := engine.plan(0)) == schedule(cluster.snapshot(), 0)
+    return [(each.request, cluster.nodes[each.node].name) for each in plan.placements]
+
+
+def test_a_leafs_first_owner_keeps_their_use_when_a_second_comes(cluster):
+    cluster.node("n", cpu=8)
+    first = cluster.submit(4, CPU, cluster.application(owner="ann"))
+
+    def change():
+        cluster.edit(first, wanted=8)
+        cluster.submit(8, CPU, cluster.application(owner="bob"))
+
+    assert kept_after(cluster, change) == [(first + 1, "n")] * 4
+
+
+def test_an_application_keeps_its_use_when_it_gains_a_second_request(cluster):
+    cluster.node("n", cpu=8)
+    first = cluster.submit(4, CPU, application := cluster.application())
+    assert kept_after(cluster, lambda: [cluster.submit(8, CPU, to) for to in (application, "default")]) == (
+        [(first + 2, "n")] * 4
+    )
+
+
+def test_a_newcomer_with_the_tag_but_not_the_rule_avoids_only_those_that_have_the_rule(cluster):
+    cluster.node("a", cpu=8)
+    cluster.node("b", cpu=8)
+    first = cluster.submit(1, CPU, tags=["db"], constraint="NOTIN,NODE,all/db")
+    assert kept_after(cluster, lambda: cluster.submit(3, CPU, tags=["db"])) == [(first + 1, "b")] * 3
+
+
+@seeded(20)
+def test_containers_by_request_and_node_are_right_whenever_they_are_read(seed):
+    random, copies = Random(seed), [Records(Snapshot())]
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(groups, "_SLACK", 3)
+        for _ in range(150):
+            records, come, gone = random.choice(copies), *(random.sample(range(30), 3) for _ in range(2))
+            containers = [Container(key, key % 4, key % 7, stopping=random.random() < 0.2) for key in come]
+            records.apply(Changes(containers=containers, ended_containers=gone))
+            if random.random() < 0.03:
+                copies.append(records.copy())
+            assert records.leaving == {key: each for key, each in records.containers.items() if each.stopping}
+            for index, field in (("of_request", "request"), ("on_node", "node")) * (random.random() < 0.3):
+                expected = {}
+                for key, each in records.containers.items():
+                    expected.setdefault(getattr(each, field), {})[key] = each
+                assert getattr(records, index) == expected
+
+
+@pytest.mark.parametrize(("small_comes_first", "another_round"), [(True, False), (False, True)])
+def test_holds_are_looked_at_again_only_if_something_started_after_them(small_comes_first, another_round):
+    cluster = Cluster(hold_wait=0)
+    cluster.node("full", cpu=4)
+    cluster.node("small", cpu=1)
+    cluster.put(cluster.submit(1, {"cpu": 4}, "busy"), "full")
+    for size in ({"cpu": 4}, CPU)[:: -1 if small_comes_first else 1]:
+        cluster.submit(1, size, f"q{len(cluster.requests)}")
+    cluster.submit(1, {"cpu": 4}, "busy")
+    plan = cluster.round()
+    assert (len(plan.placements), len(plan.holds), plan.calls_for_another) == (1, 1, another_round)
