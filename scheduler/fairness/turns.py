@@ -183,9 +183,10 @@ class Turns:
         self._reorder(self._suspect(asks))
 
     def dismiss(self, cohort: Cohort) -> None:
-        """Those of it that have not come up yet get no turn."""
+        """Those of it that have not come up yet get no turn. The request from `next` must be about to leave."""
         self._dismissed.add(cohort)
-        self._suspect([cohort.first])
+        if not self._is_dismissed(self._top[0][_OWNER].heap[0][_ASK]):  # so another stands in line for them
+            self._suspect([cohort.first])
 
     def served(self, ask: Ask, leaves: bool) -> Ask | None:
         """The request from `next` has had its turn, and either stays in line or `leaves`. Returns the next."""

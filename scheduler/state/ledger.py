@@ -80,6 +80,7 @@ class Ledger:
         )
         self._loads = np.zeros(self.count, np.int64)
         self._sizes: dict[frozenset[tuple[str, int]], Size] = {}
+        self._offers: dict[tuple[int, int], NodeSet] = {}
         self._totals: dict[NodeSet, list[int]] = {}
         self._changes: list[int] = []
         """The node of each of the latest changes."""
@@ -125,7 +126,7 @@ class Ledger:
             device_count, per_device = -(-gpu // UNIT), min(gpu, UNIT)
             on_devices = [(self._whole, device_count) if gpu >= UNIT else (self._slice, gpu)] if gpu else []
             needs = amounts + on_devices
-            could_fit = 0 if lacking else self._covering(self.capacity, needs)
+            could_fit = 0 if lacking else reduce(and_, map(self._offering, needs), (1 << self.count) - 1)
             postings = {n: [(c, amount * n, self._columns[c]) for c, amount in amounts] for n in (1, -1)}
             checks = [(self._columns[c], amount) for c, amount in needs]
             self._sizes[key] = Size(
@@ -306,6 +307,12 @@ class Ledger:
                 devices.count(UNIT),
                 max(devices),
             )
+
+    def _offering(self, need: tuple[int, int]) -> NodeSet:
+        """Thousands of sizes are made of a few amounts."""
+        if need not in self._offers:
+            self._offers[need] = self._covering(self.capacity, [need])
+        return self._offers[need]
 
     def _covering(self, room: Integers, needs: Columns) -> NodeSet:
         masks = [room[column] >= amount for column, amount in needs]

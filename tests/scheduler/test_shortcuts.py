@@ -72,11 +72,13 @@ def kept_after(cluster, change):
     engine.plan(0)
     change()
     engine.update(difference(before, cluster.snapshot()))
-    assert (plan := engine.plan(0)) == schedule(cluster.snapshot(), 0)
+    plan = engine.plan(0)
+    assert plan == schedule(cluster.snapshot(), 0)
     return [(each.request, cluster.nodes[each.node].name) for each in plan.placements]
 
 
-def test_a_leafs_first_owner_keeps_their_use_when_a_second_comes(cluster):
+def test_a_leafs_first_owner_keeps_their_use_when_a_second_comes():
+    cluster = Cluster()
     cluster.node("n", cpu=8)
     first = cluster.submit(4, CPU, cluster.application(owner="ann"))
 
@@ -87,7 +89,8 @@ def test_a_leafs_first_owner_keeps_their_use_when_a_second_comes(cluster):
     assert kept_after(cluster, change) == [(first + 1, "n")] * 4
 
 
-def test_an_application_keeps_its_use_when_it_gains_a_second_request(cluster):
+def test_an_application_keeps_its_use_when_it_gains_a_second_request():
+    cluster = Cluster()
     cluster.node("n", cpu=8)
     first = cluster.submit(4, CPU, application := cluster.application())
     assert kept_after(cluster, lambda: [cluster.submit(8, CPU, to) for to in (application, "default")]) == (
@@ -95,7 +98,8 @@ def test_an_application_keeps_its_use_when_it_gains_a_second_request(cluster):
     )
 
 
-def test_a_newcomer_with_the_tag_but_not_the_rule_avoids_only_those_that_have_the_rule(cluster):
+def test_a_newcomer_with_the_tag_but_not_the_rule_avoids_only_those_that_have_the_rule():
+    cluster = Cluster()
     cluster.node("a", cpu=8)
     cluster.node("b", cpu=8)
     first = cluster.submit(1, CPU, tags=["db"], constraint="NOTIN,NODE,all/db")
