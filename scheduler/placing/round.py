@@ -102,7 +102,7 @@ class _Sweep:
 def _placements(spots: list[Spot], node_ids: list[int]) -> list[Placement]:
     """Without a Python call apiece."""
     asks, nodes, devices, levels = (map(itemgetter(part), spots) for part in range(4))
-    parts = map(attrgetter("request.id"), asks), map(node_ids.__getitem__, nodes), devices, levels
+    parts = map(attrgetter("id"), asks), map(node_ids.__getitem__, nodes), devices, levels
     return [*map(tuple.__new__, repeat(Placement), zip(*parts, strict=True))]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -178,9 +178,10 @@ class State:
 
     def refile_satisfied(self) -> None:
         """After a round, that is enough to tell who waits and until when. Their order can wait for the next."""
-        for ask in {*map(itemgetter(0), self.planned)}:
-            if ask.pending <= 0 and ask.cohort:
-                self.backlog.file(ask.app, self.now)
+        for app in self.dirty:
+            for ask in (app.sole,) if app.sole else app.asks.values():
+                if ask.pending <= 0 and ask.cohort:
+                    self.backlog.file(app, self.now)
 
     def withdraw_plan(self) -> None:
         for ask, node, devices, _ in self.planned:
@@ -217,7 +218,9 @@ class State:
         shape = self._shapes.of(request, app)
         if (crew := self.crews.get(key := (shape, app.queue, *app.capped))) is None:
             crew = self.crews[key] = Crew(shape, app.queue, app.capped)
-        ask = Ask(request, app, shape, shape.size, crew, self.topology.with_ids(request.failed_on))
+        ask = Ask(
+            request.id, request, app, shape, shape.size, crew, self.topology.with_ids(request.failed_on)
+        )
         self.asks[request.id] = ask
         app.enter(ask)
         app.queue.asks.add(request.id)

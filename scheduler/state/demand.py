@@ -169,6 +169,7 @@ class Cohort:
 
 @dataclass(slots=True, eq=False)
 class Ask:
+    id: int
     request: Request
     app: AppState
     shape: Shape
