@@ -17,7 +17,7 @@ from benchmarks.label_index import run_labels
 from benchmarks.replay import comparison as replay
 from benchmarks.results import ENGINE, Result, Unsupported
 from benchmarks.servers import Postgres, postgres_programs
-from benchmarks.table import Figures, render
+from benchmarks.table import TIMES_PLAIN, Figures, render
 from benchmarks.workloads import WORKLOADS
 
 PARTS = ("yarn", "sqlite", "postgres", "memory", "labels", "commands", "costs", "kubernetes")
@@ -41,11 +41,20 @@ def _say(doing: str) -> None:
     print(f"Measuring {doing}", file=sys.stderr, flush=True)
 
 
+def _time_plain_beside(figures: Figures, name: str, scale: float) -> None:
+    if name in TIMES_PLAIN:
+        figures.plain_beside.setdefault(name, []).append(run_engine(WORKLOADS["plain"](scale)).seconds)
+
+
 def _workload(figures: Figures, name: str, options: argparse.Namespace) -> None:
-    """The machine's speed drifts, so the engine also runs between its peers' runs."""
+    """The machine's speed drifts, so the two sides of each ratio take turns."""
     workload = WORKLOADS[name](options.scale)
     _say(name)
-    ours = [run_engine(workload) for _ in range(options.runs)]
+    ours: list[Result] = []
+    for _ in range(options.runs):
+        _time_plain_beside(figures, name, options.scale)
+        ours.append(run_engine(workload))
+        _time_plain_beside(figures, name, options.scale)
     for system in () if "yarn" in options.without else yarn_peer.SYSTEMS:
         if name == "plain-10x":
             figures.add(Unsupported(name, system, "it measures how Treadle scales, against its own `plain`"))

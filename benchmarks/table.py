@@ -12,6 +12,7 @@ from benchmarks.label_index import LabelFigures
 from benchmarks.replay import comparison as replay_comparison
 from benchmarks.results import ENGINE, Result, Row, Unsupported
 
+TIMES_PLAIN = {"blocked": 2, "plain-10x": 15}
 _TIMES_YARN = {"plain": 7.7, "labels": 8.5, "anti-affinity": 15.8, "churn": 5}
 
 
@@ -20,6 +21,8 @@ class Figures:
     results: list[Result] = field(default_factory=list)
     """The median run of each workload and system."""
     unsupported: list[Unsupported] = field(default_factory=list)
+    plain_beside: dict[str, list[float]] = field(default_factory=dict)
+    """The seconds that `plain` took just before and after each run of another workload."""
     stored: dict[str, StoredFigures] = field(default_factory=dict)
     memory: dict[str, tuple[int, int]] = field(default_factory=dict)
     packing: dict[tuple[str, str], list[float]] = field(default_factory=dict)
@@ -74,11 +77,11 @@ def _rates(figures: Figures) -> Iterator[Row]:
 
 
 def _scaling(figures: Figures) -> Iterable[Row]:
-    plain = figures.engine("plain")
-    for name, limit in (("blocked", 2), ("plain-10x", 15)):
-        if plain and (other := figures.engine(name)):
-            times = f"{other.seconds:.2f} s against {plain.seconds:.2f} s"
-            yield _at_most(f"`{name}` against `plain`, time", times, other.seconds / plain.seconds, limit)
+    for name, seconds in figures.plain_beside.items():
+        if other := figures.engine(name):
+            plain = median(seconds)
+            times = f"{other.seconds:.2f} s against {plain:.2f} s"
+            yield _at_most(f"`{name}` against `plain`, time", times, other.seconds / plain, TIMES_PLAIN[name])
     if figures.memory:
         (small, _), (large, peak) = figures.memory["plain"], figures.memory["plain-10x"]
         sizes = f"{large / 1e6:,.0f} MB against {small / 1e6:,.0f} MB"
