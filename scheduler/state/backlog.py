@@ -107,7 +107,7 @@ class Backlog:
             insort(cohort.entries, ask.entry)
             cohort.pending += ask.pending - ask.filed
             ask.filed = ask.pending
-        elif not ask or ask.pending or ask in self.unstarted:
+        elif not ask or ask.unstarted > 0 or ask in self.unstarted:
             self.file(app, now)
 
     def withdraw(self, ask: Ask) -> None:
