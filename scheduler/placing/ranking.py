@@ -145,7 +145,8 @@ def _in_turn(ledger: Ledger, size: Size, nodes: list[int], allowed: NodeSet) -> 
     """Each node until it is full."""
     listed, releases = allowed, ledger.releases
     # `Ledger.fits` spelled out for the usual two types, as most nodes are only passed over.
-    (one, of_one), (other, of_other), has_more = size.checks[0], size.checks[-1], len(size.checks) > 2
+    checks = size.checks or [(memoryview(bytes(ledger.count)), 0)]
+    (one, of_one), (other, of_other), has_more = checks[0], checks[-1], len(checks) > 2
     for node in nodes:
         while one[node] >= of_one and other[node] >= of_other:
             if (has_more and not ledger.fits(node, size)) or not (allowed is listed or allowed >> node & 1):
@@ -159,6 +160,9 @@ def _in_turn(ledger: Ledger, size: Size, nodes: list[int], allowed: NodeSet) -> 
 def _by_rank(ranking: Ranking, size: Size, ranks: list[int], cutoff: float, allowed: NodeSet) -> _Offers:
     """For ranks that worsen as nodes fill. Past `cutoff`, some node that is not on the list may be better."""
     ledger, releases = ranking.ledger, ranking.ledger.releases
+    allowed = (
+        yield ranks[0] & _INDEX
+    )  # unchecked, so that a list serves once even if `rerank` rounds otherwise
     while ranks and releases == ledger.releases:
         node = ranks[0] & _INDEX
         if not (ledger.fits(node, size) and allowed >> node & 1):
