@@ -1,9 +1,10 @@
 """Applications and requests, as the engine counts them."""
 
-from collections.abc import Hashable, Iterator, Sequence
+import math
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from operator import attrgetter, truediv
+from operator import attrgetter
 from typing import Any
 
 from scheduler.language.expressions import Expression
@@ -140,9 +141,18 @@ class Crew:
 
     def __post_init__(self) -> None:
         parts = [(amount, self.queue.divisors[column]) for column, amount in self.shape.size.amounts]
-        self.dominant = max(
-            parts if self.queue.by_share else (), key=lambda part: truediv(*part), default=(0, 1)
-        )
+        self.dominant = _largest_fraction(parts if self.queue.by_share else ())
+
+
+def _largest_fraction(parts: Iterable[tuple[int, float]]) -> tuple[int, float]:
+    """Compared exactly, as two that round to the same float may have multiples that do not."""
+    largest, top, bottom = (0, 1.0), 0, 1
+    for amount, divisor in parts:
+        if divisor < math.inf:
+            over, under = divisor.as_integer_ratio()
+            if amount * under * bottom > top * over:
+                largest, top, bottom = (amount, divisor), amount * under, over
+    return largest
 
 
 @dataclass(slots=True, eq=False)
@@ -190,8 +200,9 @@ class Ask:
     cohort: Cohort | None = None
     """While it waits, and some node could take it."""
     entry: tuple[Any, ...] = ()
+    """Its own among its cohort's `entries`."""
     filed: int = 0
-    """What it has added to its cohort's `entries` and `pending`."""
+    """What it has added to its cohort's `pending`."""
     is_simple: bool = False
     """It is in a cohort that no count can move it from, and each of its containers only needs a node that suits it."""
     rules: Sequence[Rule] = ()
