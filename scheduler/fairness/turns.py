@@ -2,7 +2,7 @@
 
 import math
 from bisect import insort
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush, heapreplace
 from operator import truediv
@@ -17,7 +17,7 @@ from scheduler.state.queues import Account, QueueState
 _Entry = tuple[Any, ...]
 """A sort key, with the request or the owner's line that it puts forward at the end. Keys differ before that."""
 _OWNER, _ASK = 5, 7
-"""Where that is. An index of -1 would take twice as long."""
+"""Where an entry has its owner's line, or its request. An index of -1 would take twice as long."""
 
 BELOW_MIN, WEIGHTED, LEFTOVERS = range(3)
 _BEFORE_ANY_WAIT = -1e12
@@ -178,9 +178,10 @@ class Turns:
         """Requests that had left the line."""
         self._reorder({self._join(ask, ORDINARY) for ask in asks})
 
-    def reorder(self, asks: Iterable[Ask]) -> None:
-        """These have started out of turn."""
-        self._reorder(self._suspect(asks))
+    def reorder(self, asks: Collection[Ask]) -> None:
+        """These have started out of turn. One that is not in line still adds to the use of queues that are."""
+        queues = {queue for ask in asks for queue in ask.app.queue.lineage}
+        self._reorder(self._suspect(asks), filter(None, map(self._lines.get, queues)))
 
     def dismiss(self, cohort: Cohort) -> None:
         """Those of it that have not come up yet get no turn. The request from `next` must be about to leave."""
@@ -316,8 +317,8 @@ class Turns:
             for each in (ask, *siblings):
                 insort(self._siblings.setdefault(leader, []), each, key=_last_first)
 
-    def _reorder(self, owners: Iterable[_OwnerLine]) -> None:
-        lines: set[_QueueLine] = set()
+    def _reorder(self, owners: Iterable[_OwnerLine], others: Iterable[_QueueLine] = ()) -> None:
+        lines = set(others)
         for owner in owners:
             if owner.is_suspect:
                 self._settle(owner)
