@@ -39,7 +39,7 @@ class Plan:
     cut_short: bool = False
     """Another round should follow at once: this one reached its size limit, or freed room that it had held."""
     holds_may_shift: bool = False
-    """Holds are given in fairness order, which placing has changed."""
+    """Holds are given in fairness order, which something that started after the first miss may have changed."""
 
     @property
     def calls_for_another(self) -> bool:

@@ -136,7 +136,7 @@ class Placer:
         return []
 
     def _is_allowed(self, ask: Ask, node: int) -> bool:
-        """Well within plain maxima, that takes no set of nodes to tell."""
+        """Whether the node is in `ask.allowed()`. Under plain maxima, the counts alone can say yes."""
         if ask not in self._plain_maxima:
             self._plain_maxima[ask] = ask.plain_maxima()
         if (maxima := self._plain_maxima[ask]) is not None:

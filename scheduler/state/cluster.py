@@ -14,11 +14,7 @@ from scheduler.state.backlog import Backlog
 from scheduler.state.demand import AppState, Ask, Crew, Seats, Spot
 from scheduler.state.ledger import Ledger, Size
 from scheduler.state.queues import build_tree, charge
-from scheduler.state.records import (
-    Records,
-    any_is_timed,
-    node_of,
-)
+from scheduler.state.records import Records, any_is_timed, node_of
 from scheduler.state.reservations import Calendar
 from scheduler.state.shapes import Shapes
 from scheduler.state.tags import Tags

@@ -5,12 +5,15 @@ from random import Random
 import pytest
 
 from scheduler import Changes, Container, Engine, Snapshot, schedule
+from scheduler.fairness.turns import Turns
 from scheduler.placing.placer import Placer
 from scheduler.placing.prospects import Prospects
 from scheduler.state import backlog, groups
+from scheduler.state.cluster import State
+from scheduler.state.ledger import Ledger
 from scheduler.state.records import Records
 from scheduler.state.rules import Tally
-from tests.scheduler.generated import Generator, seeded
+from tests.scheduler.generated import POLICIES, Generator, seeded
 from tests.scheduler.harness import Cluster
 from tests.scheduler.test_kept_engine import difference
 
@@ -136,3 +139,60 @@ def test_holds_are_looked_at_again_only_if_something_started_after_them(small_co
     cluster.submit(1, {"cpu": 4}, "busy")
     plan = cluster.round()
     assert (len(plan.placements), len(plan.holds), plan.calls_for_another) == (1, 1, another_round)
+
+
+def test_a_container_that_ends_before_a_later_start_is_asked_for_again_then():
+    cluster = Cluster()
+    cluster.node("n", cpu=1)
+    request = cluster.submit(1, CPU, cluster.application(not_before=30))
+    cluster.put(request, "n")
+    engine = Engine(cluster.snapshot())
+    engine.plan(0)
+    engine.update(Changes(ended_containers=list(cluster.containers)))
+    assert engine.plan(0).wake_at == 30
+    assert len(engine.plan(30).placements) == 1
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_containers_that_ask_for_nothing_start(policy):
+    cluster = Cluster(placement=policy)
+    cluster.node("n", cpu=1)
+    cluster.submit(2, {})
+    assert len(cluster.round().placements) == 2
+
+
+def test_spreading_ends_where_one_nodes_load_rounds_higher_than_in_bulk(monkeypatch):
+    cluster, load, calls = Cluster(placement="spread"), Ledger.load, iter(range(50_000))
+    for number in range(2100):
+        cluster.node(f"n{number}", cpu=2)
+    cluster.submit(2, CPU)
+    monkeypatch.setattr(Ledger, "load", lambda *given: load(*given) + (next(calls) >= 0))
+    assert len({each.node for each in schedule(cluster.snapshot(), 0).placements}) == 2
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.3, 0.7, 1.1])
+def test_an_applications_share_is_the_same_with_one_request_as_with_several(weight):
+    for cores in range(1, 40):
+        cluster = Cluster()
+        cluster.node("n", cpu=cores, memory=3 * cores)
+        cluster.queue("default", weight=weight)
+        one, split = (cluster.submit(9, {"cpu": 1, "memory": 3}) for _ in range(2))
+        cluster.submit(1, CPU, cluster.requests[split].application)
+        state = State(Records(cluster.snapshot()), 0)
+        for _ in range(9):
+            for key in (one, split):
+                state.add(state.asks[key], 0, ())
+            assert len({backlog.share_in_leaf(app) for app in state.apps.values()}) == 1
+
+
+def test_a_start_by_one_who_is_not_in_line_counts_against_the_queues_above():
+    cluster = Cluster()
+    cluster.node("n", cpu=8)
+    first, other, outsider = (cluster.submit(1, CPU, queue) for queue in ("a.x", "b", "a.y"))
+    state = State(Records(cluster.snapshot()), 0)
+    state.advance(0)
+    turns = Turns(state, [state.asks[key].cohort for key in (first, other)], {})
+    assert turns.next().id == first
+    state.add(state.asks[outsider], 0, ())
+    turns.reorder([state.asks[outsider]])
+    assert turns.next().id == other
