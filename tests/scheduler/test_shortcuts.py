@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from scheduler import Changes, Container, Engine, Snapshot, schedule
+from scheduler import Changes, Container, Engine, Hold, Snapshot, schedule
 from scheduler.fairness.turns import Turns
 from scheduler.placing.placer import Placer
 from scheduler.placing.prospects import Prospects
@@ -196,3 +196,69 @@ def test_a_start_by_one_who_is_not_in_line_counts_against_the_queues_above():
     state.add(state.asks[outsider], 0, ())
     turns.reorder([state.asks[outsider]])
     assert turns.next().id == other
+
+
+def test_fair_shares_follow_a_change_in_how_many_are_wanted():
+    cluster = Cluster()
+    cluster.node("n", cpu=8)
+    request = cluster.submit(2, CPU)
+    engine = Engine(cluster.snapshot())
+    engine.next_wait(0)
+    cluster.edit(request, wanted=5)
+    engine.update(Changes(requests=[cluster.requests[request]]))
+    with engine.outlook(0) as outlook:
+        assert outlook.queues()[-1].fair_share == {"cpu": 5000}
+
+
+def test_a_container_of_a_type_that_no_node_offers_is_counted():
+    cluster = Cluster()
+    cluster.node("n", cpu=8)
+    request = cluster.submit(1, {"cpu": 1, "fpga": 1})
+    engine = Engine(cluster.snapshot())
+    engine.plan(0)
+    cluster.put(request, "n")
+    engine.update(Changes(containers=cluster.live(request)))
+    with engine.outlook(0) as outlook:
+        assert outlook.node_use() == cluster.outlook().node_use()
+
+
+def test_a_plain_maximum_keeps_work_off_nodes_outside_its_scope():
+    cluster = Cluster()
+    cluster.node("nowhere", cpu=8)
+    cluster.node("zoned", "zone=a", cpu=8)
+    request = cluster.submit(2, CPU, tags=["db"], constraint="NOTIN,zone,db")
+    cluster.round()
+    assert cluster.where(request) == {"zoned": 1}
+
+
+def test_a_plain_maximum_counts_what_is_claimed():
+    cluster = Cluster()
+    node = cluster.node("n", cpu=4, memory=4)
+    cluster.put(victim := cluster.submit(1, {"cpu": 4}), "n")
+    cluster.containers[1] = cluster.containers[1]._replace(stopping=True)
+    claimant = cluster.submit(1, {"cpu": 4}, tags=["db"])
+    cluster.holds = [Hold(claimant, node, 1, {}, claim=True, since=0)]
+    shy = cluster.submit(1, {"memory": 1}, constraint="NOTIN,NODE,all/db")
+    cluster.round()
+    assert cluster.count(victim, claimant, shy) == [1, 0, 0]
+
+
+def test_simple_work_wakes_a_request_that_waits_for_its_tag():
+    cluster = Cluster()
+    cluster.node("n", cpu=4)
+    follower = cluster.submit(1, CPU, constraint="IN,NODE,all/db")
+    cluster.submit(1, CPU, tags=["db"])
+    cluster.round()
+    assert cluster.count(follower) == [1]
+
+
+def test_the_nearest_node_is_found_anew_after_a_start_on_it():
+    cluster = Cluster()
+    cluster.node("a", cpu=4)
+    cluster.node("b", cpu=4)
+    large, small = cluster.submit(1, {"cpu": 4}), cluster.submit(1, CPU)
+    state = State(Records(cluster.snapshot()), 0)
+    prospects, size = Prospects(state, ()), state.asks[large].size
+    assert prospects.nearest_one(size, 0b11, ()).copies == {0: 1}
+    state.add(state.asks[small], 0, ())
+    assert prospects.nearest_one(size, 0b11, ()).copies == {1: 1}
