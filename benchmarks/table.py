@@ -14,6 +14,7 @@ from benchmarks.results import ENGINE, Result, Row, Unsupported
 
 TIMES_PLAIN = {"blocked": 2, "plain-10x": 15}
 _TIMES_YARN = {"plain": 7.7, "labels": 8.5, "anti-affinity": 15.8, "churn": 5}
+"""But for `churn`, these are what commit b3c6d23 reached."""
 
 
 @dataclass

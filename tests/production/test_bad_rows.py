@@ -11,7 +11,7 @@ from cluster.queries.engine.headroom import headroom
 from cluster.queries.engine.quarantine import recorded_faults
 from cluster.rounds.round import run_round
 from cluster.rounds.survey import survey
-from scheduler.placing.placer import Placer
+from scheduler.state.cluster import State
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_an_unknown_policy_stops_nobody_and_doctor_names_it(world):
 
 def test_a_bug_in_the_engine_is_raised_and_the_state_that_it_met_is_not_used_again(world, monkeypatch):
     with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):
-        patched.setattr(Placer, "place", lambda self, ask: self.state.add(ask, 0, ()) or 1 / 0)
+        patched.setattr(State, "add", lambda *arguments, add=State.add: add(*arguments) or 1 / 0)
         run_round(world.now)
     world.settle()
     assert (world.running("good"), world.running("bad")) == (4, 3)

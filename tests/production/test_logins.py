@@ -28,6 +28,15 @@ def test_ten_failures_shut_out_even_the_right_password_for_a_while(attempt):
     assert attempt("password") == 302
 
 
+def test_the_page_says_how_long_a_lock_out_lasts(attempt, client, settings):
+    settings.AXES_COOLOFF_TIME = timedelta(minutes=40)
+    attempt("wrong", 10)
+    assert (
+        "Try again in 40 minutes."
+        in client.post("/accounts/login/", {"username": "ann", "password": "x"}).text
+    )
+
+
 def test_attempts_during_a_lock_out_do_not_prolong_it(attempt):
     attempt("wrong", 10)
     for expected in (429, 302):
