@@ -56,6 +56,9 @@ class Survey:
         if touched.everything:
             self._groups, self._key_of, self._stale, self._shares = {}, {}, {}, {}
             touched.requests = {ask.request.id for ask in state.backlog.unstarted}
+        # What a hold keeps follows from its request as that is now, even before the next round.
+        kept = (hold.node for hold in state.records.holds if hold.request in touched.requests)
+        touched.nodes.update(state.topology.index[node] for node in kept if node in state.topology.index)
         around = from_indexes(list(touched.nodes)) | touched.domains
         on = None if touched.everything else [state.topology.ids[node] for node in members(around)]
         use, violations, queues = (
@@ -133,6 +136,7 @@ def _depends_on(ask: Ask, nodes: int) -> bool:
         or app.queue.limits_applications
         or app.together
         or ask.rules
+        or ask.fed
     )
 
 

@@ -160,9 +160,8 @@ def _in_turn(ledger: Ledger, size: Size, nodes: list[int], allowed: NodeSet) -> 
 def _by_rank(ranking: Ranking, size: Size, ranks: list[int], cutoff: float, allowed: NodeSet) -> _Offers:
     """For ranks that worsen as nodes fill. Past `cutoff`, some node that is not on the list may be better."""
     ledger, releases = ranking.ledger, ranking.ledger.releases
-    allowed = (
-        yield ranks[0] & _INDEX
-    )  # unchecked, so that a list serves once even if `rerank` rounds otherwise
+    # The first is not checked, so that a list serves once even if `rerank` rounds otherwise.
+    allowed = yield ranks[0] & _INDEX
     while ranks and releases == ledger.releases:
         node = ranks[0] & _INDEX
         if not (ledger.fits(node, size) and allowed >> node & 1):

@@ -116,6 +116,22 @@ def test_leaving_out_any_kind_of_update_is_noticed(kind):
             follow(seed, {kind: getattr(Changes(), kind)})
 
 
+@pytest.mark.parametrize("edit", [{"wanted": 0}, {"size": {"cpu": 1000}}])
+def test_a_survey_notices_that_an_edited_holder_keeps_less_room(edit):
+    cluster, stored = Cluster(hold_wait=0), Stored()
+    cluster.node("n", cpu=4)
+    cluster.put(cluster.submit(1, {"cpu": 1}), "n")
+    holder = cluster.submit(1, {"cpu": 4}, "first")
+    cluster.round()
+    cluster.submit(1, {"cpu": 2})
+    engine = Engine(before := cluster.snapshot())
+    stored.take(engine.survey(0))
+    cluster.edit(holder, **edit)
+    engine.update(difference(before, cluster.snapshot()))
+    stored.take(engine.survey(0))
+    stored.assert_equals(Outlook(cluster.snapshot(), 0))
+
+
 def full_cluster(waiting):
     cluster = Cluster(hold_wait=0)
     for number in range(30):
