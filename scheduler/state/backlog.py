@@ -75,11 +75,10 @@ class Backlog:
         for ask in app.asks.values():
             if ask.cohort:
                 self._unfile(ask)
-            if ask.request.wanted - ask.wanted + ask.pending <= 0:
+            if ask.request.wanted - ask.wanted + ask.pending > 0:
+                self.unstarted.add(ask)
+            else:
                 self.unstarted.discard(ask)
-                ask.due, ask.rungs = None, ask.shape.open_rungs
-                continue
-            self.unstarted.add(ask)
             if ask.pending <= 0:
                 ask.rungs = ask.shape.open_rungs
                 self._set_timer(ask, config.not_before if deferred == "not_before" else None, self._dates)

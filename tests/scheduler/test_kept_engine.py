@@ -132,6 +132,16 @@ def test_a_survey_notices_that_an_edited_holder_keeps_less_room(edit):
     stored.assert_equals(Outlook(cluster.snapshot(), 0))
 
 
+def test_a_later_start_is_noticed_even_when_nothing_waits_for_it():
+    cluster = Cluster()
+    cluster.node("a", cpu=1)
+    cluster.node("b", cpu=1)
+    cluster.put(cluster.submit(1, {"cpu": 1}, cluster.application(not_before=30)), "a")
+    cluster.containers[1] = cluster.containers[1]._replace(moving=True)
+    engine = Engine(cluster.snapshot())
+    assert [len(engine.plan(now).stops) for now in (0, 30)] == [0, 1]
+
+
 def full_cluster(waiting):
     cluster = Cluster(hold_wait=0)
     for number in range(30):
