@@ -28,8 +28,10 @@ def deferral(app: AppState, now: float) -> str:
 
 def share_in_leaf(app: AppState) -> float:
     if ask := app.sole:
-        amount, divisor = ask.crew.dominant
-        return (ask.wanted - ask.pending) * amount / divisor
+        if not (live := ask.wanted - ask.pending):
+            return 0
+        amount, divisor = ask.crew.dominant or ask.crew.find_dominant()
+        return live * amount / divisor
     return max(map(truediv, app.used, app.queue.divisors)) if app.live and app.queue.by_share else 0
 
 

@@ -136,12 +136,13 @@ class Crew:
     queue: QueueState
     capped: list[Account]
     live: int = 0
-    dominant: tuple[int, float] = field(init=False)
+    dominant: tuple[int, float] | None = None
     """One container's amount of the type of which it takes the largest share of the leaf, and the divisor."""
 
-    def __post_init__(self) -> None:
+    def find_dominant(self) -> tuple[int, float]:
         parts = [(amount, self.queue.divisors[column]) for column, amount in self.shape.size.amounts]
         self.dominant = _largest_fraction(parts if self.queue.by_share else ())
+        return self.dominant
 
 
 def _largest_fraction(parts: Iterable[tuple[int, float]]) -> tuple[int, float]:

@@ -165,7 +165,7 @@ class Ledger:
     def fitting(self, size: Size) -> NodeSet:
         if size.fitting_version != self.version and not size.lacking:
             if (changed := self.few_changes_since(size.fitting_version)) is None:
-                size.fitting = self._covering(self.free, size.needs)
+                size.fitting = self._covering(self.free, size.needs) if self._has_devices(size) else 0
             else:
                 for node in changed:
                     if self.fits(node, size) != size.fitting >> node & 1:
@@ -307,6 +307,10 @@ class Ledger:
                 devices.count(UNIT),
                 max(devices),
             )
+
+    def _has_devices(self, size: Size) -> bool:
+        """A quick test, as thousands of sizes may wait while every GPU is taken."""
+        return not size.device_count or self.free[size.needs[-1][0]].max(initial=0) >= size.needs[-1][1]
 
     def _offering(self, need: tuple[int, int]) -> NodeSet:
         """Thousands of sizes are made of a few amounts."""
