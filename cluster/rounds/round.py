@@ -11,8 +11,9 @@ from cluster.operations.plans import commit_plan, run_timers
 from cluster.operations.quarantine import record_faults
 from cluster.queries.engine import quarantine
 from cluster.queries.engine.follower import Kept, following, forget
+from cluster.queries.engine.future import MOST_PLACED
 
-MOST_PLACED, PATIENCE = 10_000, 500
+PATIENCE = 500
 _TRIES_WITHOUT_THE_LOCK = 3
 _PART_UNDER_THE_LOCK = 20
 logger = logging.getLogger(__name__)

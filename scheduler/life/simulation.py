@@ -8,6 +8,7 @@ from itertools import chain, groupby
 from scheduler.engine import Engine
 from scheduler.life import applications, containers
 from scheduler.life.memory import Memory, Run, RunTime
+from scheduler.placing.round import ROUND_LIMIT
 from scheduler.plan import Placement, Plan
 from scheduler.snapshot import Changes
 
@@ -21,9 +22,10 @@ class Simulation:
         run_time: RunTime | None = None,
         last_container: int = 0,
         watcher: Callable[[Changes], None] = lambda changes: None,
+        round_limit: int = ROUND_LIMIT,
     ) -> None:
         """It changes `engine`, so give it a fork. The `watcher` hears of each change once the engine has it."""
-        self.engine, self._watcher = engine, watcher
+        self.engine, self._watcher, self._round_limit = engine, watcher, round_limit
         self.memory = Memory(engine.records, now, run_time)
         self.last_container = max(last_container, max(engine.records.containers, default=0))
         self.rounds = 0
@@ -96,7 +98,7 @@ class Simulation:
         return True
 
     def round(self) -> Plan:
-        plan, memory = self.engine.plan(self.now), self.memory
+        plan, memory = self.engine.plan(self.now, limit=self._round_limit), self.memory
         self.rounds, self._wake_at = self.rounds + 1, math.inf if plan.wake_at is None else plan.wake_at
         if moving := [memory.run(each.id) for each in memory.records.leaving.values() if not each.stopping]:
             containers.review_moves(memory, moving, plan.offending_moves)

@@ -39,7 +39,7 @@ def test_a_preview_runs_out_waits_and_leaves_no_trace(world):
 def test_a_change_is_not_credited_with_what_was_about_to_happen_anyway(world):
     world.load("settings: {preemption: true}")
     idle = preview(world.admin, applying("queues: [{path: idle}]"), world.now)
-    assert (idle.effects.started, idle.effects.stopped) == ([], [])
+    assert (list(idle.effects.started), idle.effects.stopped) == ([], [])
     assert sum(each["state"] == "preempted" for each in idle.as_json()["report"]["containers"]) == 2
     heavier = preview(world.admin, applying("queues: [{path: b, weight: 3}]"), world.now)
     assert [

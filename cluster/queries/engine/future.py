@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -18,11 +18,27 @@ from cluster.storage.reading import chunks
 Violations = dict[tuple[Any, ...], Entry]
 _BUDGET = 4
 """Seconds of processor time, after which it looks no further ahead."""
+MOST_PLACED = 10_000
+"""In one round, of a worker or a preview. More would keep the lock, or the other threads, waiting."""
 _NO_FORECAST = scheduler.Forecast(unknown="a preview makes none")
 
 
+class _Described(Sequence[Entry]):
+    """Containers' entries, each made when it is read: a preview may start a million, and shows a thousand."""
+
+    def __init__(self, ids: list[int], describe: Callable[[int], Entry]) -> None:
+        self._ids, self._describe = ids, describe
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self._ids[index]
+        return [*map(self._describe, chosen)] if isinstance(index, slice) else self._describe(chosen)
+
+
 class Effects(NamedTuple):
-    started: list[Entry]
+    started: Sequence[Entry]
     stopped: list[Entry]
     """Preempted, lost or killed; each entry's `state` and `reason` say which and why."""
     stranded: list[Entry]
@@ -60,7 +76,9 @@ class Future:
             fork.update(scheduler.Changes(layout=layout, starved_since=fork.records.starved_since))
         self._engine, self._edited = fork, {entry["id"]: entry for entry in edited}
         self._arrays = arrays
-        self._simulation = scheduler.Simulation(fork, now, last_container=last_container)
+        self._simulation = scheduler.Simulation(
+            fork, now, last_container=last_container, round_limit=MOST_PLACED
+        )
         self._last_stored = self._simulation.last_container
         self._at_first = violations_of(fork, now)
 
@@ -83,15 +101,11 @@ class Future:
         self, live: Mapping[int, scheduler.Container], violations: Violations, anyway: "Future | None" = None
     ) -> Effects:
         """On a cluster that had these containers and violations, beyond what happens to it `anyway`."""
-        started = [
-            entry for key, entry in self._containers.items() if key in self._edited and key not in live
-        ]
         counts = anyway._started if anyway else {}
         # New containers have no identity yet, so they go by number.
-        gained = {
-            request: entries[len(counts.get(request, ())) :] for request, entries in self._started.items()
-        }
-        started += chain.from_iterable(gained.values())
+        gained = {request: ids[len(counts.get(request, ())) :] for request, ids in self._started.items()}
+        made = sorted(key for key in self._edited if key not in live)
+        started = _Described([*made, *chain.from_iterable(gained.values())], self._describe)
         doomed = anyway._stopped(live) if anyway else {}
         stopped = {key: entry for key, entry in self._stopped(live).items() if key not in doomed}
         displaced = Counter(live[key].request for key, state in stopped if state != "killed")
@@ -111,32 +125,34 @@ class Future:
 
     def report(self, most: int, edited: Collection[str]) -> tuple[reports.Report, dict[str, int]]:
         """With at most so many in each list, those `edited` among them; and how long the lists would be."""
-        records, touched = self._engine.records, self._containers
-        others = (
-            each for key, each in reports.stored_containers(most, live=most).items() if key not in touched
-        )
-        containers = [*touched.values(), *others]
+        records, runs = self._engine.records, self._simulation.memory.runs
+        stored = reports.stored_containers(most, live=most)
+        others = [each for key, each in stored.items() if key not in runs and key not in self._edited]
+        containers = [*map(self._describe, self._touched[:most]), *others]
         report, lengths = reports.shortened(self._engine, self.now, _NO_FORECAST, most, edited)
-        lengths["containers"] = max(len(containers), len(records.containers))
+        lengths["containers"] = max(len(self._touched) + len(others), len(records.containers))
         return {"containers": sorted(containers[:most], key=lambda entry: entry["id"]), **report}, lengths
 
     @cached_property
-    def _containers(self) -> dict[int, Entry]:
-        """Those that the change, or what follows, has touched."""
+    def _touched(self) -> list[int]:
+        """The ids of the containers that the change, or what follows, has touched."""
         runs = self._simulation.memory.runs
-        unread = (key for key in runs if key <= self._last_stored and key not in self._edited)
-        stored = (reports.container_entries(Container.objects.filter(id__in=ids)) for ids in chunks(unread))
-        known = {entry["id"]: entry for entries in stored for entry in entries} | self._edited
-        simulated = reports.simulated_containers(self._simulation, known, self._arrays)
-        return dict(sorted((self._edited | simulated).items()))
+        return sorted(chain(runs, (key for key in self._edited if key not in runs)))
 
     @cached_property
-    def _started(self) -> dict[int, list[Entry]]:
-        """By request id, since two owners' applications may share a name."""
+    def _describe(self) -> Callable[[int], Entry]:
+        unread = (key for key in self._touched if key <= self._last_stored and key not in self._edited)
+        stored = (reports.container_entries(Container.objects.filter(id__in=ids)) for ids in chunks(unread))
+        known = {entry["id"]: entry for entries in stored for entry in entries} | self._edited
+        return reports.describer(self._simulation, known, self._arrays)
+
+    @cached_property
+    def _started(self) -> dict[int, list[int]]:
+        """Their ids, by that of their request, since two owners' applications may share a name."""
         found = defaultdict(list)
         for run in self._simulation.memory.runs.values():
             if run.id > self._last_stored:
-                found[run.request_id].append(self._containers[run.id])
+                found[run.request_id].append(run.id)
         return found
 
     @cached_property
@@ -146,9 +162,10 @@ class Future:
 
     def _stopped(self, live: Mapping[int, scheduler.Container]) -> dict[tuple[int, str], Entry]:
         """By id and state. To run to its end is not to be stopped."""
+        running = (key for key in self._touched if key in live and not live[key].stopping)
         return {
-            (key, entry["state"]): entry
-            for key, entry in self._containers.items()
-            if key in live and not live[key].stopping and entry["state"] not in reports.LIVE
-            if entry["state"] != "completed" or key in self._edited
+            (entry["id"], entry["state"]): entry
+            for entry in map(self._describe, running)
+            if entry["state"] not in reports.LIVE
+            if entry["state"] != "completed" or entry["id"] in self._edited
         }

@@ -145,28 +145,34 @@ def container_entries(rows: QuerySet[Container]) -> Iterator[Entry]:
         }
 
 
-def simulated_containers(
-    simulation: scheduler.Simulation,
-    stored: dict[int, Entry],
-    unsaved_arrays: Mapping[int, str] | None = None,
-) -> dict[int, Entry]:
-    """Those that a simulation has started or touched, by id. `stored` has what it does not know of the latter.
+def simulated_containers(simulation: scheduler.Simulation, stored: dict[int, Entry]) -> dict[int, Entry]:
+    """Those that a simulation has started or touched, by id. `stored` has what it does not know of the latter."""
+    describe = describer(simulation, stored, {})
+    return {key: describe(key) for key in simulation.memory.runs}
+
+
+def describer(
+    simulation: scheduler.Simulation, stored: dict[int, Entry], unsaved_arrays: Mapping[int, str]
+) -> Callable[[int], Entry]:
+    """What gives the entry of such a container, or of one in `stored`, by its id.
 
     `unsaved_arrays` has, by id, the `array` of the requests that a preview wrote and rolled back.
     """
-    memory, found = simulation.memory, {}
+    memory = simulation.memory
     nodes = {node.id: node.name for node in memory.records.layout.nodes}
-    started = (run.request_id for run in memory.runs.values() if run.id not in stored)
+    started = {run.request_id for run in memory.runs.values() if run.id not in stored}
     arrays = dict(having(Request.objects.exclude(array="").values_list("id", "array"), "id", started))
-    arrays |= unsaved_arrays or {}
-    for run in memory.runs.values():
-        if known := stored.get(run.id):
+    arrays |= unsaved_arrays
+
+    def describe(key: int) -> Entry:
+        if not (run := memory.runs.get(key)):
+            return stored[key]
+        if known := stored.get(key):
             state = known["state"] if run.state == "running" else run.state
-            found[run.id] = known | {"state": state, "reason": run.reason or known["reason"]}
-            continue
+            return known | {"state": state, "reason": run.reason or known["reason"]}
         request = memory.request(run.request_id)
-        found[run.id] = {
-            "id": run.id,
+        return {
+            "id": key,
             "application": request.application.name,
             "request": request.record.name,
             "node": nodes[run.node_id],
@@ -176,4 +182,5 @@ def simulated_containers(
             "locality": run.locality,
             "reason": run.reason,
         }
-    return found
+
+    return describe
