@@ -89,7 +89,9 @@ class State:
             tally.add(node, times)
         ask.pending -= times
         ask.crew.live += times
-        self.dirty.add(app)
+        if not app.is_dirty:  # with many applications, looking in the set would wait for memory
+            app.is_dirty = True
+            self.dirty.add(app)
         app.live += times
         if app.live == (times > 0):
             self._count_running(app, times)
@@ -164,8 +166,10 @@ class State:
 
     def refile(self) -> None:
         """Bring the backlog up to date with what has started and ended."""
-        for app in self.dirty - self._changed:
-            self.backlog.recount(app, self.now)
+        for app in self.dirty:
+            app.is_dirty = False
+            if app not in self._changed:
+                self.backlog.recount(app, self.now)
         for app in self._changed:
             self.backlog.file(app, self.now)
             self.touched.requests.update(app.asks)

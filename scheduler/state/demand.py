@@ -70,6 +70,8 @@ class AppState:
     """Counted while it has several requests."""
     live: int = 0
     """Its containers and claims, and one more if it has started."""
+    is_dirty: bool = False
+    """It is known to be in `State.dirty`."""
     asks: dict[int, "Ask"] = field(default_factory=dict)
     together: Sequence["Ask"] = ()
     """What it waits for, while that must start together."""
