@@ -149,7 +149,7 @@ class Turns:
         top = self._line(state.queues["root"])
         called = set(cohorts := list(cohorts))
         for cohort in cohorts:
-            app = cohort.entries[0][_ASK].app
+            app = cohort.first.app
             owner = self._owner(app) or self._open(app)
             if app.config.submitted_at < owner.parent.age:
                 owner.parent.age = app.config.submitted_at

@@ -318,6 +318,4 @@ class Memory(Books[Run, Progress, Job]):
         return self.still_live([self.run(key) for key in sorted(keys)])
 
     def _has_gone(self, job: Job) -> bool:
-        if job.finished_at is None:
-            return False
-        return not any(self.request(key).live for key in self.records.requests_of.get(job.id, ()))
+        return job.finished_at is not None and not any(each.live for each in self.requests_of([job])[job.id])

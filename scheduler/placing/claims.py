@@ -36,9 +36,7 @@ class Claims:
     def redeem(self) -> list[Spot]:
         """Start claimants whose room has come free, ahead of everyone. Keep the room of those still waiting."""
         state = self.state
-        claims = [
-            (state.asks[h.request], h) for h in state.records.holds if h.claim and h.request in state.asks
-        ]
+        claims = [(ask, hold) for ask, holds in state.holds() if holds[0].claim for hold in holds]
         if not claims:
             return []
         index = state.topology.index

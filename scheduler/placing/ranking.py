@@ -19,6 +19,7 @@ _INDEX = (1 << INDEX_BITS) - 1
 _WASTE_SHIFT = INDEX_BITS + SCORE_BITS
 _IDLE_TYPE, _IDLE_KEY = 1 << 15, 1 << 6
 _FEW = 1024
+"""Sorting this many nodes at once is quicker than ranking them again for a second window."""
 _FIRST_WINDOW, _GROWTH, _LAST_WINDOW = 64, 16, 2048
 
 

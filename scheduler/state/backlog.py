@@ -77,7 +77,7 @@ class Backlog:
         for ask in app.asks.values():
             if ask.cohort:
                 self._unfile(ask)
-            if ask.request.wanted - ask.wanted + ask.pending > 0:
+            if ask.unstarted > 0:
                 self.unstarted.add(ask)
             else:
                 self.unstarted.discard(ask)

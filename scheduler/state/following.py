@@ -191,6 +191,4 @@ def _note_holds(state: State, holds: Sequence[Hold] | None) -> None:
     for hold in (hold for key, hold in chain(known.items(), new.items()) if known.get(key) != new.get(key)):
         touched.requests.add(hold.request)
         if hold.node in index:
-            touched.nodes.add(node := index[hold.node])
-            for tally in state.asks[hold.request].fed if hold.request in state.asks else ():
-                touched.domains |= tally.scope.around(node)
+            touched.nodes.add(index[hold.node])
